@@ -21,7 +21,8 @@ fi
 # binarize FROM TO: the source and the pivot share the encoder's dictionary.
 binarize() {
   rm -rf "data-bin/$1-$2"
-  fairseq-preprocess --source-lang "$1" --target-lang "$2" --destdir "data-bin/$1-$2" \
+  fairseq-preprocess --user-dir "$PLUGIN" --task pivot_transfer \
+    --source-lang "$1" --target-lang "$2" --destdir "data-bin/$1-$2" \
     --trainpref "segmented/train.$1-$2" --validpref "segmented/valid.$1-$2" \
     --srcdict segmented/dict.input.txt --tgtdict "segmented/dict.$2.txt"
 }

@@ -5,13 +5,17 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
+import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
 
 import fairseq_pivot
+from fairseq_pivot.experiment.warm import Warm
 from fairseq_pivot.text.dictionary import (
     count_pieces,
     segmented_lines,
@@ -41,17 +45,39 @@ ENVIRONMENT = {
 
 def call(*command, fails=False, env=None, **options):
     """Run a command of this environment and return all that it printed."""
-    done = subprocess.run(
-        list(map(str, command)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        env=os.environ | ENVIRONMENT | (env or {}),
-        timeout=1800,
-        **options,
-    )
-    assert (done.returncode != 0) == fails, done.stdout[-4000:]
-    return done.stdout
+    program, *flags = map(str, command)
+    plain = not env and options.keys() <= {"cwd"} and sys.platform == "linux"
+    if plain and program.startswith("fairseq-") and "--user-dir" in flags:
+        module = program.replace("fairseq-", "fairseq_cli.")
+        status, output = forked(warm(), module, *flags, **options)
+    else:
+        done = subprocess.run(
+            [program, *flags],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            env=os.environ | ENVIRONMENT | (env or {}),
+            timeout=1800,
+            **options,
+        )
+        status, output = done.returncode, done.stdout
+    assert (status != 0) == fails, output[-4000:]
+    return output
+
+
+@cache
+def warm():
+    """As in a run, this saves each of fairseq's commands its imports."""
+    return Warm(Path(sys.prefix), os.getpgid(0))
+
+
+def forked(server, *words, cwd=Path(), threads=1):
+    """The exit status and output of `python -m WORDS`."""
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        poll = server.start(words, cwd, Path(log.name), threads)
+        while (status := poll()) is None:
+            time.sleep(0.01)
+        return status, log.read()
 
 
 def train_flags(data, save_dir, *flags, updates=3, arch="pivot_transfer_tiny"):
@@ -108,7 +134,7 @@ def binarize(text, subwords, folder, source, target, joined=False, shuffle=False
             {p: draw.randrange(99) for p in pieces} if shuffle else pieces, folder / side
         )
     call(
-        *("fairseq-preprocess", "-s", source, "-t", target, "--destdir", "."),
+        *("fairseq-preprocess", *TASK, "-s", source, "-t", target, "--destdir", "."),
         *("--trainpref", f"train.{pair}", "--validpref", "valid", "--testpref", "test"),
         *("--srcdict", "source", "--tgtdict", "target"),
         cwd=folder,

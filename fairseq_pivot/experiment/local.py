@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_pivot.experiment.machine import Machine
-from fairseq_pivot.experiment.steps import COMMAND, LOG, Resources, Step
+from fairseq_pivot.experiment.steps import COMMAND, LOG, STEPS, Resources, Step
+from fairseq_pivot.experiment.warm import Poll, Warm
 
 
 class _Running(NamedTuple):
-    process: subprocess.Popen[bytes]
+    poll: Poll
     resources: Resources
     started: float
 
@@ -22,7 +24,8 @@ class _Running(NamedTuple):
 class Local:
     """A `Place`. Only a step with `work` gets a GPU, and it has that GPU to itself."""
 
-    def __init__(self, plan: Sequence[Step], run: Path, machine: Machine) -> None:
+    def __init__(self, plan: Sequence[Step], run: Path, machine: Machine, warm: bool) -> None:
+        """`warm` says that enough steps need fairseq for one import of it to pay."""
         self._run, self._cores = run, machine.cores
         self._gpus = machine.gpus
         self._threads = share_cores(plan, machine.cores)
@@ -33,6 +36,8 @@ class Local:
         self._watchdog = subprocess.Popen(
             ["sh", "-c", "read -r _; kill -s KILL 0"], stdin=subprocess.PIPE, preexec_fn=os.setpgrp
         )
+        forks = warm and sys.platform == "linux"
+        self._warm = Warm(run / STEPS, self._watchdog.pid) if forks else None
 
     def offer(self, step: Step) -> Resources | None:
         taken = [job.resources for job in self._running.values()]
@@ -51,27 +56,34 @@ class Local:
     def start(self, step: Step, resources: Resources) -> bool:
         folder, group = step.folder(self._run), self._watchdog.pid
         with (folder / LOG).open("ab") as log:
-            process = subprocess.Popen(
-                ["sh", (folder / COMMAND).absolute()],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                preexec_fn=lambda: os.setpgid(0, group),
-            )
-        self._running[step] = _Running(process, resources, time.monotonic())
+            if self._warm and not resources.gpus:
+                poll = self._warm.start(step.words(0), folder, folder / LOG, resources.threads)
+            else:
+                poll = subprocess.Popen(
+                    ["sh", (folder / COMMAND).absolute()],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=subprocess.STDOUT,
+                    preexec_fn=lambda: os.setpgid(0, group),
+                ).poll
+        self._running[step] = _Running(poll, resources, time.monotonic())
         return True
 
     def ended(self) -> list[tuple[Step, int, float]]:
         now = time.monotonic()
-        jobs = {s: job for s, job in self._running.items() if job.process.poll() is not None}
-        for step in jobs:
-            del self._running[step]
-        return [(step, job.process.returncode, now - job.started) for step, job in jobs.items()]
+        statuses = {step: job.poll() for step, job in self._running.items()}
+        return [
+            (step, status, now - self._running.pop(step).started)
+            for step, status in statuses.items()
+            if status is not None
+        ]
 
     def close(self) -> None:
         self._watchdog.communicate()
-        for job in self._running.values():
-            job.process.wait()
+        if self._warm:
+            self._warm.close()
+        while any(job.poll() is None for job in self._running.values()):
+            time.sleep(0.01)
 
 
 def share_cores(plan: Sequence[Step], cores: int) -> dict[str, int]:

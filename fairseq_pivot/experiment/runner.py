@@ -67,8 +67,9 @@ def run_steps(targets: Sequence[Step], run: Path, machine: Machine) -> list[Step
     waiting.sort(key=lambda step: -ahead[step.name])
     unfinished = {step.name for step in waiting}
     failed: list[Step] = []
+    trains = any(step.updates for step in waiting)
     with ExitStack() as stack:
-        here: Place = stack.enter_context(closing(Local(plan, run, machine)))
+        here: Place = stack.enter_context(closing(Local(plan, run, machine, trains)))
         heavy = here
         if machine.slurm and any(step.work for step in waiting):
             from fairseq_pivot.experiment.slurm import Cluster

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +67,7 @@ class Step:
     arguments: Mapping[str, Any] | list[Any]
     updates: int = 0  # at most, for a training
     work: float = 0  # the arithmetic of a long step, for its turn, its cores and the time left
+    batch_tokens: int = 0  # of a training
 
     def __truediv__(self, name: str) -> Output:
         return Output(self, name)
@@ -89,11 +89,7 @@ class Step:
     @property
     def most_gpus(self) -> int:
         """They share each batch, so that their number does not change the training."""
-        return max(self._batch // _LONGEST_SENTENCE, 1) if self.updates else 1
-
-    @property
-    def _batch(self) -> int:
-        return int(dict(pairwise(self.arguments))["--max-tokens"])
+        return max(self.batch_tokens // _LONGEST_SENTENCE, 1)
 
     @property
     def place(self) -> str:
@@ -102,18 +98,21 @@ class Step:
     def folder(self, run: Path) -> Path:
         return run / self.place
 
+    def words(self, gpus: int) -> list[str]:
+        """What follows `python -m`."""
+        if not isinstance(self.program, str):
+            return ["fairseq_pivot.experiment.actions", self.program.__name__]
+        words = [f"fairseq_cli.{self.program}", *map(str, self._given), "--user-dir", str(PLUGIN)]
+        # Our task only makes fairseq-preprocess quicker, so it is no part of that step's name.
+        return words + (self._device_flags(gpus) if self.updates else ["--task", "pivot_transfer"])
+
     def write_command(self, run: Path, resources: Resources) -> None:
-        """Write `command.sh`, which the runner starts and a user can replay."""
-        folder, arguments = self.folder(run), self._rendered(lambda given: given.path)
-        if isinstance(self.program, str):
-            words = [f"fairseq_cli.{self.program}", *map(str, arguments)]
-            if self.updates:
-                words += ["--user-dir", str(PLUGIN), *self._device_flags(resources.gpus)]
-        else:
-            (folder / ARGUMENTS).write_text(json.dumps(arguments, indent=2), encoding="utf-8")
-            words = ["fairseq_pivot.experiment.actions", self.program.__name__]
+        """Write `command.sh`, which runs the step or replays it."""
+        folder = self.folder(run)
+        if not isinstance(self.program, str):
+            (folder / ARGUMENTS).write_text(json.dumps(self._given, indent=2), encoding="utf-8")
         command = shlex.quote(sys.executable) + " -m"
-        for word in words:
+        for word in self.words(resources.gpus):
             command += (" \\\n  " if word.startswith("--") else " ") + shlex.quote(word)
         exported = f"OMP_NUM_THREADS={resources.threads}"
         if resources.visible is not None:
@@ -145,10 +144,14 @@ class Step:
     def _device_flags(self, gpus: int) -> list[str]:
         if gpus < 2:
             return ["--fp16" if gpus else "--cpu"]
-        share = self._batch // gpus
+        share = self.batch_tokens // gpus
         port = 20000 + int(self.name[-4:], 16) % 10000
         options = {"max-tokens": share, "distributed-world-size": gpus, "distributed-port": port}
         return ["--fp16", *(f"--{name}={value}" for name, value in options.items())]
+
+    @property
+    def _given(self) -> Any:
+        return self._rendered(lambda given: given.path)
 
     def _rendered(self, of_input: Callable[[Input], str]) -> Any:
         return to_jsonable_python(_replaced(self.arguments, of_input, {}))

@@ -135,7 +135,9 @@ class Trial:
             words += ["--adapter-data", encoder.data]
         words += ["--save-dir", ".", "--tensorboard-logdir", "tensorboard"]
         label = f"train.{name}.{source}-{target}"
-        step = Step(label, "train", words, schedule.max_updates, schedule.work)
+        step = Step(
+            label, "train", words, schedule.max_updates, schedule.work, schedule.batch_tokens
+        )
         stage = Stage(step, name, source, target, schedule, flags, reads, writes, segmented, data)
         return self.stages.setdefault(step.name, stage)
 

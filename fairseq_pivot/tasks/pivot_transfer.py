@@ -27,6 +27,7 @@ from fairseq_pivot.models.reversal import apply_direction
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.training.batching import Sample, StepResult, keep_last_batch
 from fairseq_pivot.training.denoising import Denoising
+from fairseq_pivot.training.encoding import QuickDictionary
 from fairseq_pivot.training.loop import Loop
 from fairseq_pivot.training.muon import mark_matrices
 from fairseq_pivot.training.noise import Rates
@@ -87,6 +88,10 @@ class PivotTransferTask(TranslationTask):
         if any(Path(utils.split_paths(cfg.data)[0]).glob("dict.*.txt")):
             return super().setup_task(cfg, **kwargs)
         return cls(cfg, Dictionary(), Dictionary())  # for a checkpoint to fill
+
+    @classmethod
+    def load_dictionary(cls, filename: str) -> Dictionary:
+        return QuickDictionary.load(filename)
 
     def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
         super().load_dataset(split, *args, **kwargs)

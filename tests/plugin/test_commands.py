@@ -1,5 +1,6 @@
 """The task and its architectures in each of fairseq's commands."""
 
+import re
 import shutil
 import sys
 
@@ -97,3 +98,17 @@ def test_a_checkpoint_with_bleu_meters_loads_safely(toy, fr_en, tmp_path):
 
 def test_an_empty_data_folder_is_named(tmp_path):
     assert "holds no dictionaries" in train(tmp_path, tmp_path / "out", *SMALL, fails=True)
+
+
+def test_preprocess_writes_what_stock_fairseq_does(toy, tmp_path):
+    flags = ["-s", "fr", "-t", "de", "--trainpref", toy.fr_de / "train.fr-de"]
+    flags += ["--srcdict", toy.fr_de / "target", "--tgtdict", toy.fr_de / "target"]
+    logs, files = [], []
+    for name, task in (("ours", TASK), ("stock", [])):
+        log = call("fairseq-preprocess", *task, *flags, "--destdir", tmp_path / name)
+        logs.append(re.findall(r"\d+ sents, .* replaced", log))
+        files.append({file.name: file.read_bytes() for file in (tmp_path / name).glob("train.*")})
+    assert logs[0] == logs[1]
+    assert " 0.0%" not in logs[0][0]  # French has pieces that German lacks
+    assert files[0] == files[1]
+    assert len(files[0]) == 4
