@@ -1,5 +1,6 @@
 """Our own files. Each appears whole or not at all."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -27,3 +28,13 @@ def read_json(path: Path) -> Any:
 def write_json(path: Path, content: Any) -> None:
     text = json.dumps(content, indent=2, ensure_ascii=False, default=str)
     write_whole(path, text.encode(errors="backslashreplace") + b"\n")
+
+
+def digest_of(path: Path) -> str:
+    """SHA-256 of a file, or of the files in a folder."""
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()

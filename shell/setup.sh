@@ -28,6 +28,7 @@ echo "Installing into .venv; the first time takes a few minutes." >&2
 read -ra torch_arguments <<<"${torch:-$(grep '^torch==' constraints.txt)}"
 install "${torch_arguments[@]}"
 echo "$torch" >.venv/torch-build
+echo "${torch_arguments[*]}" >.venv/torch-arguments
 { grep -v '^torch==' constraints.txt; .venv/bin/python -m pip list --format freeze | grep '^torch=='; } \
   >.venv/constraints.txt
 # Built in isolation, fairseq would fetch a second torch, and fastBPE would not find Cython.

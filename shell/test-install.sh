@@ -20,8 +20,7 @@ install() { python -m pip install --quiet --disable-pip-version-check "$@"; }
 case ${1:-} in
 wheel)
   "${PYTHON:-$root/.venv/bin/python}" -m venv env
-  torch=$(cat "$root/.venv/torch-build")
-  read -ra torch_arguments <<<"${torch:-$(grep '^torch==' "$root/constraints.txt")}"
+  read -ra torch_arguments <"$root/.venv/torch-arguments"
   install "${torch_arguments[@]}"
   install --constraint "$root/.venv/constraints.txt" --upgrade setuptools wheel cython numpy
   install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$wheel"

@@ -7,8 +7,8 @@ from filelock import FileLock
 from toy import SMALL, Toy, binarize, train
 
 from fairseq_pivot.demo.files import write_corpus
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords
 
 os.environ["OMP_NUM_THREADS"] = "1"
 

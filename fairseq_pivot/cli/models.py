@@ -14,6 +14,7 @@ import typer
 from typer import Argument, Option
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.installation import check_fairseq
 
 logger = logging.getLogger(__name__)
@@ -130,7 +131,7 @@ def _read_aligned(paths: list[Path], encoding: str) -> dict[Path, list[str]]:
 
 
 def _score_line(metric: str, score: float, signature: str, **bootstrap: float | None) -> str:
-    line = f"  {'chrF' if metric == 'chrf' else metric.upper():4} {score:6.2f}"
+    line = f"  {METRIC_NAMES[metric]:4} {score:6.2f}"
     if bootstrap:
         verdict = "baseline" if bootstrap["p_value"] is None else f"p = {bootstrap['p_value']:.4f}"
         line += f" ± {bootstrap['margin']:4.2f}  {verdict:10}"
@@ -185,13 +186,13 @@ def inspect(
 
 
 def _read(path: Path, encoding: str) -> Iterator[str]:
-    from fairseq_pivot.corpus.lines import read_lines
+    from fairseq_pivot.corpus.lines import read_lines, text_encoding
     from fairseq_pivot.inference.stream import StandardInput
 
     try:
-        "".encode(encoding)
-    except LookupError as error:
-        raise PivotError(f"There is no text encoding named {encoding!r}.") from error
+        encoding = text_encoding(encoding)
+    except ValueError as error:
+        raise PivotError(f"--encoding: {error}") from error
     return read_lines(cast(Path, StandardInput()) if str(path) == "-" else path, encoding)
 
 

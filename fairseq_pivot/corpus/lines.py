@@ -20,6 +20,15 @@ MAX_UNPACK_RATIO = 200  # text shrinks 3 to 20 times
 _BLOCK = 1 << 19
 
 
+def text_encoding(name: str) -> str:
+    """Python's own name for it."""
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"unknown encoding '{name}'; try utf-8, cp1252 or utf-16.") from None
+    return codecs.lookup(name).name
+
+
 def _check_unpacked_size(file: object, unpacked: int, packed: int) -> None:
     if unpacked > max(MAX_UNPACK_RATIO * packed, 4 * MAX_LINE):
         raise PivotError(

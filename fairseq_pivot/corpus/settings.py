@@ -1,6 +1,5 @@
 """The `languages` and `data` sections of a config."""
 
-import codecs
 import re
 from itertools import combinations
 from pathlib import Path, PurePath
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from fairseq_pivot.corpus.languages import same_language
+from fairseq_pivot.corpus.lines import text_encoding
 from fairseq_pivot.settings import Settings
 
 HELD_OUT_TEST = "heldout"
@@ -27,14 +27,6 @@ def check_distinct(*codes: str) -> None:
     for one, other in combinations(codes, 2):
         if same_language(one, other):
             raise ValueError(f"'{one}' and '{other}' name the same language.")
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError(f"unknown encoding '{name}'; try utf-8, cp1252 or utf-16.") from None
-    return codecs.lookup(name).name
 
 
 def _as_list(given: Any) -> Any:
@@ -80,7 +72,7 @@ class ReadingSettings(Settings):
     """What `clean` and `run` share: where corpora are, how they are read and which pairs stay."""
 
     root: Path = Path()
-    encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
+    encoding: Annotated[str, AfterValidator(text_encoding)] = "utf-8"
     max_length: PositiveInt = 1000  # characters, so that no line passes fairseq's 1,024 positions
     max_ratio: float = Field(3.0, ge=1)
     opus_url: str = Field("https://object.pouta.csc.fi", pattern="^https?://")

@@ -1,6 +1,5 @@
 """From the `data` section of a config to training, validation and test files."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,9 +14,11 @@ from fairseq_pivot.corpus.plain import locate_plain, read_plain
 from fairseq_pivot.corpus.reader import locate, read_pairs
 from fairseq_pivot.corpus.settings import HELD_OUT_TEST, DataSettings, Languages
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import read_json, write_json
+from fairseq_pivot.text import FEW_LINES
 
+COUNTS = "counts.json"
 USUAL_TEST_SIZE = 2000
-FEW_PAIRS = 50  # a score on fewer is mostly luck
 UPPER_BOUND, TARGET_TEXT = "upper_bound", "target_text"
 
 
@@ -34,7 +35,7 @@ class Splits:
 
     @classmethod
     def read(cls, folder: Path) -> "Splits":
-        counts = json.loads((folder / "counts.json").read_text(encoding="utf-8"))
+        counts = read_json(folder / COUNTS)
         return cls(folder, *(counts[key] for key in ("train", "valid", "tests", "extra", "notes")))
 
 
@@ -88,7 +89,7 @@ def write_splits(languages: Languages, data: DataSettings, folder: Path) -> None
             "inputs": [asdict(report) for report in reports],
             "notes": splits.notes,
         }
-        (out / "counts.json").write_text(json.dumps(counts, indent=2) + "\n", encoding="utf-8")
+        write_json(out / COUNTS, counts)
 
 
 def write_sample(prefix: Path, languages: Pair, size: int, seed: int, out: Path) -> None:
@@ -140,11 +141,11 @@ def _hold_out(splits: Splits, corpora: list[Corpus], guard: Guard, data: DataSet
             splits.valid[corpus.name] = corpus.write(splits.folder / f"valid.{corpus.name}", rows)
             splits.notes.append(f"{corpus.name}: held out {size:,} pairs for validation.")
     sets = {f"the test set {name}": size for name, size in splits.tests.items()}
-    sets[f"the {direct.name} validation set"] = splits.valid.get(direct.name, FEW_PAIRS)
+    sets[f"the {direct.name} validation set"] = splits.valid.get(direct.name, FEW_LINES)
     splits.notes.extend(
-        f"warning: {name} has only {size} of the {FEW_PAIRS} pairs that a useful score needs."
+        f"warning: {name} has only {size} of the {FEW_LINES} pairs that a useful score needs."
         for name, size in sets.items()
-        if size < FEW_PAIRS
+        if size < FEW_LINES
     )
 
 

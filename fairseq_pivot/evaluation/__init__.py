@@ -1,1 +1,3 @@
 """Scores and their significance."""
+
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}

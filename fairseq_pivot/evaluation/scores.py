@@ -13,9 +13,10 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.evaluation.ter import FastTER
 
-METRICS = ("bleu", "chrf", "ter")
+METRICS = tuple(METRIC_NAMES)
 MAX_LINE_WORDS = 10_000  # TER's time and memory grow with the square of a line's length
 _CHUNK_LINES = 250
 

@@ -15,11 +15,12 @@ from pydantic import validate_call
 
 from fairseq_pivot.corpus.settings import DataSettings, Languages
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.experiment.steps import ARGUMENTS, digest_of
-from fairseq_pivot.files import read_json, read_written_lines, write_json
+from fairseq_pivot.experiment.steps import ARGUMENTS
+from fairseq_pivot.files import digest_of, read_json, read_written_lines, write_json
 from fairseq_pivot.text import dictionary
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords, load_subwords
+from fairseq_pivot.text.subwords import load_subwords
 
 DIGESTS = "digests.json"
 SUBWORDS = "subwords"

@@ -7,6 +7,7 @@ from itertools import chain, product
 
 from fairseq_pivot.corpus.splits import input_files
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.experiment import actions
 from fairseq_pivot.experiment.config import Config, Model
 from fairseq_pivot.experiment.recipes import RECIPES
@@ -137,7 +138,7 @@ def _entry(method: str, trial: Trial) -> Entry:
     if pair in splits.valid:
         valid = evaluation(system.bundles, "valid", f"valid.{pair}", "bleu")
     for name in splits.tests:
-        tests[name] = evaluation(system.bundles, name, f"test/{name}", "bleu", "chrf", "ter")
+        tests[name] = evaluation(system.bundles, name, f"test/{name}", *METRIC_NAMES)
         if [system.zero_shot] == system.bundles:
             zero_shot[name] = tests[name]
         elif system.zero_shot:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_pivot.corpus.splits import COUNTS
 from fairseq_pivot.evaluation.report.findings import Findings, Point, Result, Scored, Training
 from fairseq_pivot.experiment import actions
 from fairseq_pivot.experiment.outline import Outline, PlannedSystem
@@ -42,7 +43,7 @@ def read_findings(run: Path) -> Findings:
             )
             for name in outline.systems[0].tests
         },
-        counts=read_json(text / "counts.json"),
+        counts=read_json(text / COUNTS),
         versions=outline.versions,
     )
 

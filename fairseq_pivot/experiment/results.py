@@ -9,6 +9,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.experiment import actions
 from fairseq_pivot.experiment.outline import Outline, PlannedSystem
 from fairseq_pivot.experiment.progress import console
@@ -19,13 +20,7 @@ from fairseq_pivot.text.normalise import normalise
 
 _SAMPLES = 3
 _SWEEP = {"pivot_size": "pivot pairs", "direct_size": "direct pairs", "seed": "seed"}
-_SCORES = {
-    "bleu": "BLEU",
-    "chrf": "chrF",
-    "ter": "TER",
-    "valid_bleu": "valid BLEU",
-    "zero_shot_bleu": "zero-shot",
-}
+_SCORES = METRIC_NAMES | {"valid_bleu": "valid BLEU", "zero_shot_bleu": "zero-shot"}
 
 Row = dict[str, Any]
 
@@ -37,7 +32,7 @@ def write_results(outline: Outline, run: Path) -> list[Row]:
         if system.is_done(run):
             own = [_row(system, test, run) for test in system.tests] or [_row(system, None, run)]
             if len(system.bundles) == 1 and system.tests:
-                keys = ("bleu", "chrf", "ter", "signature")
+                keys = (*METRIC_NAMES, "signature")
                 scores = {row["test"]: {key: row[key] for key in keys} for row in own}
                 add_scores(run / own[0]["models"][0], scores)
             rows += own
@@ -56,7 +51,7 @@ def _row(system: PlannedSystem, test: str | None, run: Path) -> Row:
         "method": system.method,
         **{key: getattr(system, key) for key in _SWEEP},
         "test": test,
-        **{metric: found.get(metric) for metric in ("bleu", "chrf", "ter")},
+        **{metric: found.get(metric) for metric in METRIC_NAMES},
         "valid_bleu": scores(system.valid).get("bleu"),
         "zero_shot_bleu": scores(system.zero_shot.get(test or "")).get("bleu"),
         "signature": " ".join(signatures) or None,

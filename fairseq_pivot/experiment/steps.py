@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from fairseq_pivot.files import read_json, write_json, write_whole
+from fairseq_pivot.files import digest_of, read_json, write_json, write_whole
 
 STEPS = "steps"
 LOG = "log.txt"
@@ -204,13 +204,3 @@ def chains(steps: Iterable[Step], work: Mapping[str, float]) -> dict[str, float]
         for need in step.needs:
             after[need.name] = max(after.get(need.name, 0), longest[step.name])
     return longest
-
-
-def digest_of(path: Path) -> str:
-    """SHA-256 of a file, or of the files in a folder."""
-    digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
-        with file.open("rb") as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from fairseq_pivot.corpus.splits import FEW_PAIRS, TARGET_TEXT, UPPER_BOUND
+from fairseq_pivot.corpus.splits import TARGET_TEXT, UPPER_BOUND
 from fairseq_pivot.experiment import actions, vocabularies
 from fairseq_pivot.experiment.choices import MODELS, Schedule, choose_model
 from fairseq_pivot.experiment.config import Config, Model, StageName
 from fairseq_pivot.experiment.steps import BEST, Output, Step
 from fairseq_pivot.experiment.texts import CleanText, Side, Text
 from fairseq_pivot.experiment.vocabularies import Vocabulary
+from fairseq_pivot.text import FEW_LINES
 
 LINES_PER_STEP = 100_000  # of made text: a step's work is lost if it is interrupted
 _LENGTH_PENALTY = 1.6  # beam search writes too little, and a student would write less again
@@ -202,7 +203,7 @@ class Trial:
     def _real_valid(self) -> dict[str, Side]:
         """The source-target validation set, unless it is tiny and the pivot corpora have more."""
         sizes = self.text.splits.valid
-        enough = sizes.get(self.pair, 0) >= min(FEW_PAIRS, max(sizes.values()))
+        enough = sizes.get(self.pair, 0) >= min(FEW_LINES, max(sizes.values()))
         return self.text.sides(f"valid.{self.pair}", self.pair) if enough else {}
 
     @cached_property

@@ -38,7 +38,8 @@ class Warm:
         self._numbers = count()
         self._statuses: dict[int, int] = {}
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        self._server: Any = subprocess.Popen(
+        self._server: Any
+        self._server = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -1,13 +1,13 @@
 """A bundle is a finished model in one folder. This is its layout and its manifest."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from fairseq_pivot.errors import PivotError, check_format
-from fairseq_pivot.files import write_json
+from fairseq_pivot.files import read_json, write_json
+from fairseq_pivot.text import dictionary
 
 FORMAT_VERSION = 1
 
@@ -42,7 +42,7 @@ class Manifest:
         if not path.is_file():
             raise PivotError(f"There is no bundle at {bundle}: {MANIFEST} is missing.")
         try:
-            stored = json.loads(path.read_bytes())
+            stored = read_json(path)
             check_format(stored["format"], FORMAT_VERSION, bundle)
             return cls(**{entry.name: stored[entry.name] for entry in fields(cls)})
         except (ValueError, KeyError, TypeError) as error:
@@ -64,4 +64,4 @@ def dictionary_path(bundle: Path, language: str) -> Path:
 
 def read_dictionary(bundle: Path, language: str) -> list[str]:
     """One side's pieces in id order, without fairseq's four special symbols."""
-    return dictionary_path(bundle, language).read_text(encoding="utf-8").split()[::2]
+    return list(dictionary.read_dictionary(dictionary_path(bundle, language)))

@@ -4,30 +4,19 @@ The backends are imported when a model is opened, so that `translate` pays only 
 """
 
 import io
-import logging
-import random
 import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import redirect_stderr, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from fairseq_pivot.errors import PivotError
 
-if TYPE_CHECKING:
-    from fairseq_pivot.text.settings import SubwordSettings
-
-logger = logging.getLogger(__name__)
-
 SPECIALS = frozenset({"<s>", "<pad>", "</s>", "<unk>"})
-SAMPLE_BYTES = 50_000_000  # more text than this barely changes a vocabulary
-_LONGEST_SAMPLE_LINE = 4000
-_CHARACTERS_PER_PIECE = 25
 # SentencePiece writes a space as U+2581, so a literal one travels as a control character,
 # which no normalised line holds.
-_SPACE_MARK, _LITERAL_MARK = "\u2581", "\x91"
+SPACE_MARK, LITERAL_MARK = "\u2581", "\x91"
 
 
 class Subwords(ABC):
@@ -52,7 +41,7 @@ class Subwords(ABC):
     def save(self, folder: Path) -> None:
         """Write the one file that `load_subwords(folder)` needs."""
         folder.mkdir(parents=True, exist_ok=True)
-        for backend in _BACKENDS.values():
+        for backend in BACKENDS.values():
             if backend is not type(self):
                 (folder / backend.file_name).unlink(missing_ok=True)
         (folder / self.file_name).write_bytes(self.content)
@@ -79,7 +68,7 @@ class SentencePiece(Subwords):
             raise PivotError(f"{path} is neither a SentencePiece model nor BPE codes.") from error
 
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
-        escaped = [line.replace(_SPACE_MARK, _LITERAL_MARK) for line in lines]
+        escaped = [line.replace(SPACE_MARK, LITERAL_MARK) for line in lines]
         return [
             pieces
             if SPECIALS.isdisjoint(pieces)
@@ -89,7 +78,7 @@ class SentencePiece(Subwords):
 
     def decode(self, pieces: Sequence[str]) -> str:
         line = self._model.decode_pieces(list(pieces)) if pieces else ""
-        return line.replace(_LITERAL_MARK, _SPACE_MARK).strip()
+        return line.replace(LITERAL_MARK, SPACE_MARK).strip()
 
 
 class _Codes(Subwords):
@@ -168,7 +157,7 @@ class FastBpe(_Codes):
         return [line.split() for line in self._model.apply(list(lines))]
 
 
-_BACKENDS: dict[str, type[SentencePiece | SubwordNmt | FastBpe]] = {
+BACKENDS: dict[str, type[SentencePiece | SubwordNmt | FastBpe]] = {
     "sentencepiece": SentencePiece,
     "subword_nmt": SubwordNmt,
     "fastbpe": FastBpe,
@@ -183,84 +172,7 @@ def load_subwords(path: Path) -> Subwords:
         if first == b"\n":  # a SentencePiece model is a protocol buffer whose first tag is 0x0A
             return SentencePiece(path)
         return FastBpe(path) if re.fullmatch(rb"\S+ \S+ \d+\s*", first) else SubwordNmt(path)
-    for backend in _BACKENDS.values():
+    for backend in BACKENDS.values():
         if (path / backend.file_name).is_file():
             return backend(path / backend.file_name)
     raise PivotError(f"there is no subword model at {path}.")
-
-
-def learn_subwords(
-    texts: Sequence[Path], folder: Path, settings: "SubwordSettings", seed: int
-) -> Subwords:
-    """Learn one model from the normalised `texts`, or adopt the user's, and save it in `folder`."""
-    backend = _BACKENDS[settings.kind]
-    if settings.model is not None:
-        # Codes convert to the kind that was asked for; otherwise the file says what it is.
-        adopt = load_subwords if backend is SentencePiece or settings.model.is_dir() else backend
-        adopt(settings.model).save(folder)
-        return load_subwords(folder)
-    if settings.size is None:
-        raise PivotError("set subwords.size, or give an existing subwords.model.")
-    lines = _sample(texts, seed)
-    if not any(len(word) > 1 for line in lines for word in line.split()):
-        raise PivotError(f"too little text to learn subwords in {', '.join(map(str, texts))}.")
-    if backend is SentencePiece:
-        content, size = _learn_pieces(lines, settings.size, settings.algorithm)
-    else:
-        content, size = _learn_merges(lines, settings.size)
-    if size != settings.size:
-        reason = "is too small for" if size < settings.size else "has too many characters for"
-        logger.warning(f"The text {reason} {settings.size:,} subwords; using {size:,}.")
-    with tempfile.TemporaryDirectory() as scratch:
-        learnt = Path(scratch, backend.file_name)
-        learnt.write_bytes(content)
-        backend(learnt).save(folder)
-    return load_subwords(folder)
-
-
-def _sample(texts: Sequence[Path], seed: int) -> list[str]:
-    share = SAMPLE_BYTES / max(1, sum(text.stat().st_size for text in texts))
-    draw = random.Random(seed).random
-    lines: list[str] = []
-    for text in texts:
-        with text.open(encoding="utf-8", newline="\n") as file:
-            lines += (line[:_LONGEST_SAMPLE_LINE].strip() for line in file if draw() < share)
-    return lines
-
-
-def _learn_pieces(lines: list[str], size: int, algorithm: str) -> tuple[bytes, int]:
-    import sentencepiece
-
-    lines = [line.replace(_SPACE_MARK, _LITERAL_MARK) for line in lines]
-    fewest = len({" "}.union(*lines)) + len(SPECIALS)
-    # SentencePiece merges until every word is whole. The parts of a new word then never occur
-    # in training, and so are not in fairseq's dictionary.
-    most = fewest + sum(map(len, lines)) // _CHARACTERS_PER_PIECE
-    model = io.BytesIO()  # a file name would be recorded in the model
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines),
-        model_writer=model,
-        model_type=algorithm,
-        vocab_size=min(max(size, fewest), most),
-        hard_vocab_limit=False,
-        character_coverage=1.0,
-        normalization_rule_name="identity",
-        max_sentence_length=4 * _LONGEST_SAMPLE_LINE,
-        num_threads=4,  # fixed, because unigram's sums depend on how the text is shared out
-        minloglevel=2,
-    )
-    content = model.getvalue()
-    return content, len(sentencepiece.SentencePieceProcessor(model_proto=content))
-
-
-def _learn_merges(lines: list[str], size: int) -> tuple[bytes, int]:
-    """fastBPE's Python module cannot learn, so subword-nmt learns for both."""
-    from subword_nmt.learn_bpe import learn_bpe
-
-    for min_frequency in (2, 1):  # in a handful of lines, no pair of letters may come twice
-        codes = io.StringIO()
-        with redirect_stderr(io.StringIO()), suppress(ValueError):  # raised when no pair is left
-            learn_bpe(lines, codes, size, min_frequency)
-        if merges := codes.getvalue().count("\n") - 1:
-            break
-    return codes.getvalue().encode(), merges

@@ -1,6 +1,5 @@
 """How a training begins: from scratch, from its parents, or from its own last checkpoint."""
 
-import hashlib
 import logging
 from argparse import Namespace
 from collections.abc import Callable, Mapping
@@ -10,6 +9,7 @@ from fairseq.models import BaseFairseqModel
 from fairseq.tasks.translation import TranslationTask
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import digest_of
 from fairseq_pivot.models.families import family_of
 from fairseq_pivot.transfer.adapter import adapt
 from fairseq_pivot.transfer.checkpoint import FORMAT_VERSION, SIDES, Checkpoint, Record, Side
@@ -37,7 +37,7 @@ def start_model(
         symbols={"encoder": task.src_dict.symbols, "decoder": task.tgt_dict.symbols},
         frozen=[side for side in SIDES if getattr(args, f"freeze_{side}")],
         parents={},
-        parent_digests={side: _digest(path) for side, path in paths.items() if path.is_file()},
+        parent_digests={side: digest_of(path) for side, path in paths.items() if path.is_file()},
         first_step=0,
         best_score=None,
         stale_validations=0,
@@ -138,7 +138,3 @@ def _check_flags(args: Namespace, frozen: list[Side]) -> None:
             "--merge-src-tgt-embed changes what the target ids mean. Preprocess with "
             "--joined-dictionary and train with --share-all-embeddings."
         )
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

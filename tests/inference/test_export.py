@@ -9,8 +9,9 @@ from fairseq_pivot import Translator
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.bundle import Manifest, add_scores
 from fairseq_pivot.inference.export import export_bundle
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords, load_subwords
+from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import RECORD_KEY, Checkpoint
 
 

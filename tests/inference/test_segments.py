@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from fairseq_pivot.inference.markup import Alphabet, Kept, restore
 from fairseq_pivot.inference.segments import Segment, Segmenter
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords
 
 TEXT = "M. Dupont dort, puis il lit le fichier a.txt ! Le chat dort. 1. Il lit ; le chien mange."
 

@@ -9,8 +9,8 @@ import torch
 from fairseq.data import Dictionary
 from toy import binarize, same, train, weights
 
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords
 from fairseq_pivot.transfer.checkpoint import Checkpoint
 
 TABLES = ("embed_tokens.weight", "output_projection.weight")

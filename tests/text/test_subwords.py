@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from subword_nmt.apply_bpe import BPE
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.text import subwords as module
+from fairseq_pivot.text import learning
 from fairseq_pivot.text.dictionary import (
     check_unknown_share,
     count_pieces,
@@ -20,9 +20,10 @@ from fairseq_pivot.text.dictionary import (
     write_dictionary,
     write_lines,
 )
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import SPECIALS, learn_subwords, load_subwords
+from fairseq_pivot.text.subwords import SPECIALS, load_subwords
 
 KINDS = {
     "bpe": {},
@@ -185,7 +186,7 @@ def test_a_large_alphabet_gets_a_larger_vocabulary(tmp_path, caplog):
 
 
 def test_a_huge_corpus_is_sampled_by_the_seed(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "SAMPLE_BYTES", 5000)
+    monkeypatch.setattr(learning, "SAMPLE_BYTES", 5000)
     first, again, other = (learn(tmp_path, sentences(500), seed=s).content for s in (1, 1, 2))
     assert first == again != other
 

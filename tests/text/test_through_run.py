@@ -6,8 +6,9 @@ import pytest
 from toy import SMALL, call
 
 from fairseq_pivot import Translator
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords, load_subwords
+from fairseq_pivot.text.subwords import load_subwords
 
 PAIRS = [("un </s>", "eins </s>"), ("<unk> deux", "<unk> zwei"), ("trois@@ ici", "drei@@ hier")]
 PAIRS += [(f"{fr} et {fr}", f"{de} und {de}") for fr, de in [("un", "eins"), ("deux", "zwei")]]

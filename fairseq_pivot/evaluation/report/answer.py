@@ -8,9 +8,9 @@ from statistics import mean
 
 from fairseq_pivot.evaluation.report.findings import Point, Result
 from fairseq_pivot.evaluation.report.intervals import Interval, estimate
+from fairseq_pivot.text import FEW_LINES
 
 USEFUL_GAIN = 0.5  # BLEU for twice the pivot text
-FEW_LINES = 50  # on fewer, the bootstrap's interval is far too narrow
 _TOO_SHORT = "the test set is too short to tell"
 
 Groups = Mapping[Point, list[Result]]

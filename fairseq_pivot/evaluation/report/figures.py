@@ -10,10 +10,11 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, NullLocator, ScalarFormatter
 
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.evaluation.report import answer
 from fairseq_pivot.evaluation.report.answer import Groups
 from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import METRIC_NAMES, Result, Training
+from fairseq_pivot.evaluation.report.findings import Result, Training
 from fairseq_pivot.evaluation.report.intervals import estimate
 
 # Okabe and Ito's colours, which readers with any kind of colour vision can tell apart.

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
-
 
 class Point(NamedTuple):
     """What the systems of several seeds have in common."""

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import jinja2
 
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.evaluation.report import answer, figures, tables
 from fairseq_pivot.evaluation.report.answer import Groups
 from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import METRIC_NAMES, Findings
+from fairseq_pivot.evaluation.report.findings import Findings
 from fairseq_pivot.files import read_written_lines, write_whole
 
 _SAMPLES = 6

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.evaluation.report import answer
 from fairseq_pivot.evaluation.report.answer import Groups
 from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import METRIC_NAMES, Findings, Training
+from fairseq_pivot.evaluation.report.findings import Findings, Training
 from fairseq_pivot.evaluation.report.formats import Cell, Table
 from fairseq_pivot.evaluation.report.intervals import estimate
 
