@@ -6,15 +6,13 @@ The corpus is repeated to each size, with the number of the round added to keep 
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 import yaml
+from timing import run, write_repeated
 
 from fairseq_pivot.corpus.languages import Pair
 from fairseq_pivot.corpus.reader import read_pairs
@@ -22,14 +20,6 @@ from fairseq_pivot.corpus.settings import ReadingSettings
 from fairseq_pivot.text.normalise import normalise
 
 SEED_PAIRS = 40_000
-
-
-def write_input(pairs: list[Pair], size: int, files: list[Path]) -> None:
-    for side, file in enumerate(files):
-        lines = [normalise(pair[side]) for pair in pairs]
-        with file.open("w", encoding="utf-8") as out:
-            numbered = enumerate(islice(cycle(lines), size))
-            out.writelines(f"{line} {row // len(lines)}\n" for row, line in numbered)
 
 
 def opusfilter_config(languages: Pair, settings: ReadingSettings, jobs: int) -> str:
@@ -52,19 +42,6 @@ def opusfilter_config(languages: Pair, settings: ReadingSettings, jobs: int) -> 
     return yaml.safe_dump({"common": {"default_n_jobs": jobs}, "steps": steps})
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, float]:
-    """Wall seconds, start-up included, and the peak megabytes of the largest process."""
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            sys.exit(log.read())
-    return seconds, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", help="any input that `clean` reads")
@@ -81,14 +58,15 @@ def main() -> None:
     for size in arguments.pairs:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            write_input(pairs, size, [folder / f"raw.{language}" for language in languages])
+            for language, side in zip(languages, zip(*pairs, strict=True), strict=True):
+                write_repeated(list(map(normalise, side)), size, folder / f"raw.{language}")
             for jobs in (1, 2) if arguments.opusfilter else ():
                 config = folder / f"{jobs}.yaml"
                 config.write_text(opusfilter_config(languages, settings, jobs))
                 theirs = [str(arguments.opusfilter.absolute()), "--overwrite", config.name]
                 commands[f"OpusFilter, {jobs} job(s)"] = theirs
             for tool, command in commands.items():
-                seconds, megabytes = measure(command, folder)
+                seconds, megabytes, _ = run(*command, cwd=folder)
                 with (folder / f"clean.{languages[0]}").open("rb") as lines:
                     kept = sum(1 for _ in lines)
                 print(

@@ -11,18 +11,19 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from timing import run
+
 from fairseq_pivot.corpus.lines import read_lines
 from fairseq_pivot.experiment.steps import PLUGIN
 from fairseq_pivot.text.dictionary import segmented_lines, write_lines
+from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import learn_subwords
 
 Pairs = list[tuple[str, str]]
 
@@ -112,19 +113,7 @@ def train(data: Path, case: Case, save_dir: Path, *flags: object) -> Timing:
     command += [*FLAGS.split(), *case.flags.split(), "--save-dir", save_dir]
     command += ["--max-update", case.updates, "--log-interval", interval]
     command += ["--validate-interval", 10**9, "--save-interval", 10**9]
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)),
-        env=os.environ | case.environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    log = [(time.perf_counter(), line) for line in process.stdout]
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("".join(line for _, line in log[-20:]))
-    seconds = time.perf_counter() - started
+    seconds, megabytes, log = run(*command, env=os.environ | case.environment)
 
     def lines(mark: str) -> list[tuple[float, str]]:
         return [(when, line.partition(mark)[2]) for when, line in log if mark in line]
@@ -132,7 +121,6 @@ def train(data: Path, case: Case, save_dir: Path, *flags: object) -> Timing:
     steps = lines("| train_inner | ")
     tokens = sum(float(json.loads(entry)["wpb"]) * interval for _, entry in steps[1:])
     validating = lines("| valid | ")[-1][0] - lines("begin validation")[-1][0]
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Timing(tokens / (steps[-1][0] - steps[0][0]), validating, seconds, megabytes)
 
 

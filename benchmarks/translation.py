@@ -8,19 +8,16 @@ that is already split into subwords, and their output is joined off the clock.
 """
 
 import argparse
-import os
 import platform
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
 from joblib import cpu_count
+from timing import BIN, Run, run
 
 from fairseq_pivot.corpus.lines import read_lines
 from fairseq_pivot.evaluation.scores import score
@@ -28,7 +25,6 @@ from fairseq_pivot.inference import bundle
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import load_subwords
 
-BIN = Path(sys.executable).parent
 BEAM = 5
 SIZES = (1, 100, 100_000)
 MODES = {"float32": ["--precision", "float32"], "default": [], "`--shortlist`": ["--shortlist"]}
@@ -42,30 +38,6 @@ translator = Translator(sys.argv[1])
 loaded = time.perf_counter()
 translator.translate(lines)
 print(loaded - started, time.perf_counter() - loaded)"""
-
-
-class Run(NamedTuple):
-    seconds: float
-    first_output: float
-    lines: list[str]
-
-
-def run(*command: object, stdin: Path = Path(os.devnull)) -> Run:
-    with stdin.open("rb") as text, tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdin=text, stdout=subprocess.PIPE, stderr=log
-        )
-        assert process.stdout
-        output = process.stdout.readline()
-        first_output = time.perf_counter() - started
-        output += process.stdout.read()
-        status = process.wait()
-        seconds = time.perf_counter() - started
-        if status:
-            log.seek(0)
-            sys.exit(f"{command[0]} failed:\n{log.read().decode()[-2000:]}")
-    return Run(seconds, first_output, output.decode().split("\n")[:-1])
 
 
 def translate(model: Path, text: Path, *flags: str) -> Run:
@@ -179,7 +151,7 @@ def by_size(model: Path, source: list[str], scratch: Path) -> None:
         raw = write(scratch / "raw", distinct[:size])
         command = translate(model, raw)
         python = run(sys.executable, "-c", THROUGH_PYTHON, model, stdin=raw)
-        seconds = command.seconds, command.first_output, *map(float, python.lines[0].split())
+        seconds = command.seconds, command.output[0][0], *map(float, python.lines[0].split())
         rows.append([f"{size:,}", *(f"{s:.3g}" for s in seconds)])
     words = sum(len(line.split()) for line in distinct) / len(distinct)
     table(
