@@ -32,7 +32,7 @@ PYTHON = {
     "Translator(sys.argv[3]).translate(lines[0])",
     "score": "from fairseq_pivot.evaluation.scores import score\nscore(lines[0], lines[1:])",
     "paired_bootstrap": "from fairseq_pivot.evaluation.significance import paired_bootstrap\n"
-    "paired_bootstrap([lines[0], lines[0][::-1]], lines[1:])",
+    "paired_bootstrap([lines[0], lines[0]], lines[1:])",
 }
 
 Rows = Iterator[tuple[str, str, Run]]
@@ -74,12 +74,9 @@ def texts(sweep: Path, outline: Outline, size: int, scratch: Path) -> Rows:
     translated = ours("translate", bundle, stdin=scratch / source)
     yield "`translate`", text, translated
     (made := scratch / "made").write_text("\n".join(translated.lines) + "\n", encoding="utf-8")
-    yield "`score`", text, ours("score", made, "-r", scratch / target)
-    yield (
-        "`score`, two systems",
-        text,
-        ours("score", made, scratch / source, "-r", scratch / target),
-    )
+    scoring = ["score", "-r", scratch / target, made]
+    yield "`score`", text, ours(*scoring)
+    yield "`score`, two systems", text, ours(*scoring, made)
     for name, program in PYTHON.items():
         files = [scratch / source if "Translator" in name else made, scratch / target, bundle]
         yield f"Python: `{name}`", text, run(sys.executable, "-c", f"{READ}\n{program}", *files)
@@ -94,12 +91,9 @@ def models(sweep: Path, outline: Outline, arch: str, scratch: Path) -> Rows:
     flags += ["--optimizer", "adam", "--max-tokens", 512, "--max-valid-steps", 1]
     run(BIN / "fairseq-train", data, *flags, "--no-epoch-checkpoints", "--save-dir", scratch)
     subwords, out = sweep / system.bundles[0] / "bundle/source_subwords", scratch / "bundle"
-    yield (
-        "`export`",
-        f"`{arch}`",
-        ours("export", scratch / BEST, "--out", out, "--subwords", subwords),
-    )
-    yield "`inspect --compare`", f"`{arch}`", ours("inspect", out, "--compare", scratch / BEST)
+    best, text = scratch / BEST, f"`{arch}`"
+    yield "`export`", text, ours("export", best, "--out", out, "--subwords", subwords)
+    yield "`inspect --compare`", text, ours("inspect", out, "--compare", best)
 
 
 def runs(config: Path, sweep: Path, outline: Outline) -> Rows:

@@ -8,6 +8,7 @@ import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -69,11 +70,13 @@ class SentencePiece(Subwords):
 
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
         escaped = [line.replace(SPACE_MARK, LITERAL_MARK) for line in lines]
+        # For a list it starts threads, which takes ten times as long as one sentence.
+        encode = partial(self._model.encode, out_type=str)
         return [
             pieces
             if SPECIALS.isdisjoint(pieces)
             else [part for piece in pieces for part in (piece if piece in SPECIALS else [piece])]
-            for pieces in self._model.encode(escaped, out_type=str)
+            for pieces in (encode(escaped) if len(escaped) > 1 else map(encode, escaped))
         ]
 
     def decode(self, pieces: Sequence[str]) -> str:

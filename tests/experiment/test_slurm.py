@@ -1,13 +1,15 @@
 """On the real Slurm of shell/with-slurm.sh, and never on any other."""
 
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from runs import rows, run, running, wait_for
-from toy import call, same, weights
+from toy import ENVIRONMENT, call, same, weights
 
 CONF = os.environ.get("SLURM_CONF")
 pytestmark = [
@@ -23,6 +25,25 @@ SLURM = "slurm={partition: main, cpus: 1, minutes: 30, options: {comment: ours}}
 
 def jobs(fields="%i"):
     return call("squeue", "--noheader", "--partition=main", f"--format={fields}").split()
+
+
+@pytest.fixture(autouse=True)
+def alone():
+    """Each test takes every job in the queue for its own."""
+    with FileLock(f"{CONF}.lock"):
+        yield
+
+
+def test_a_job_beyond_the_clusters_limit_is_submitted_later(config, tmp_path):
+    (sbatch := tmp_path / "sbatch").write_text(f"""#!/bin/sh
+if squeue --noheader | grep -q .; then echo refused >>{tmp_path}/refusals; exit 1; fi
+exec {shutil.which("sbatch")} "$@"
+""")
+    sbatch.chmod(0o755)
+    limited = {"PATH": os.pathsep.join([str(tmp_path), ENVIRONMENT["PATH"]])}
+    run(config, tmp_path / "run", "methods=cascade", SLURM, env=limited)
+    assert (tmp_path / "refusals").read_text() == "refused\n"
+    assert [row["method"] for row in rows(tmp_path / "run")] == ["cascade"]
 
 
 def test_a_job_survives_its_run_a_pre_emption_and_its_time_limit(config, tmp_path):
