@@ -19,7 +19,8 @@ from timing import BIN, Run, run, write_repeated
 
 from fairseq_pivot.corpus.given import stage_pairs
 from fairseq_pivot.corpus.settings import Languages
-from fairseq_pivot.experiment.outline import OUTLINE, Outline
+from fairseq_pivot.experiment.outline import Outline
+from fairseq_pivot.experiment.run_folder import OUTLINE
 from fairseq_pivot.experiment.steps import BEST, PLUGIN
 from fairseq_pivot.files import read_written_lines
 

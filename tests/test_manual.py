@@ -1,6 +1,7 @@
 """The manual's commands run, its links lead somewhere, and it leaves nothing out."""
 
 import dataclasses
+import graphlib
 import re
 from pathlib import Path
 from typing import get_args
@@ -68,6 +69,18 @@ def test_every_link_leads_to_a_page_and_its_heading():
             headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
             assert not anchor or anchor in anchors, (page, file, anchor)
+
+
+def test_imports_go_one_way_as_the_architecture_says():
+    rows = re.findall(r"\n\| `(\w+)` \|.*\|(.*)\|", PAGES[ROOT / "docs/architecture.md"])
+    stated = {package: set(re.findall(r"`(\w+)`", imports)) for package, imports in rows}
+    found = {}
+    for folder in (init.parent for init in ROOT.glob("fairseq_pivot/*/__init__.py")):
+        code = "".join(file.read_text("utf-8") for file in folder.rglob("*.py"))
+        names = set(re.findall(r"(?:from|import) fairseq_pivot\.(\w+)", code))
+        found[folder.name] = names.intersection(stated) - {folder.name}
+    assert found == stated
+    graphlib.TopologicalSorter(found).prepare()  # refuses a cycle
 
 
 @pytest.mark.slow

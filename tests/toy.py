@@ -1,5 +1,6 @@
 """A toy corpus in fairseq's format, and fairseq's real commands to run on it."""
 
+import atexit
 import json
 import os
 import random
@@ -37,16 +38,20 @@ TRAINING = [
     *("--lr-scheduler", "inverse_sqrt", "--lr", 0.008, "--warmup-updates", 50),
     *("--no-epoch-checkpoints", "--log-format", "json", "--cpu"),
 ]
+PATIENCE = 1800  # seconds
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
 }
 
 
-def call(*command, fails=False, env=None, **options):
-    """Run a command of this environment and return all that it printed."""
+def call(*command, fails=False, env=None, cold=False, **options):
+    """Run a command of this environment and return all that it printed.
+
+    Unless `cold`, one with the plugin is forked, and so finds the plugin imported.
+    """
     program, *flags = map(str, command)
-    plain = not env and options.keys() <= {"cwd"} and sys.platform == "linux"
+    plain = not (cold or env) and options.keys() <= {"cwd"} and sys.platform == "linux"
     if plain and program.startswith("fairseq-") and "--user-dir" in flags:
         module = program.replace("fairseq-", "fairseq_cli.")
         status, output = forked(warm(), module, *flags, **options)
@@ -57,7 +62,7 @@ def call(*command, fails=False, env=None, **options):
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             env=os.environ | ENVIRONMENT | (env or {}),
-            timeout=1800,
+            timeout=PATIENCE,
             **options,
         )
         status, output = done.returncode, done.stdout
@@ -68,14 +73,18 @@ def call(*command, fails=False, env=None, **options):
 @cache
 def warm():
     """As in a run, this saves each of fairseq's commands its imports."""
-    return Warm(Path(sys.prefix), os.getpgid(0))
+    server = Warm(os.getpgid(0))
+    atexit.register(server.close)
+    return server
 
 
 def forked(server, *words, cwd=Path(), threads=1):
     """The exit status and output of `python -m WORDS`."""
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
         poll = server.start(words, cwd, Path(log.name), threads)
+        deadline = time.monotonic() + PATIENCE
         while (status := poll()) is None:
+            assert time.monotonic() < deadline
             time.sleep(0.01)
         return status, log.read()
 

@@ -22,6 +22,7 @@ from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
 
+TEXT = "text"
 DIGESTS = "digests.json"
 SUBWORDS = "subwords"
 BUNDLE = "bundle"
@@ -34,7 +35,7 @@ def split(languages: Languages, data: DataSettings, files: list[Path]) -> None:
     """Clean and split the corpora. `files` are what `data` names: their content is in the key."""
     from fairseq_pivot.corpus.splits import write_splits
 
-    folder = Path.cwd() / "text"
+    folder = Path.cwd() / TEXT
     write_splits(languages, data, folder)
     written = filter(Path.is_file, folder.rglob("*"))
     write_json(Path(DIGESTS), {p.relative_to(folder).as_posix(): digest_of(p) for p in written})

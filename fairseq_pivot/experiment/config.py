@@ -59,6 +59,9 @@ Seeds = Annotated[
 # What the run relies on, and why it is not the user's to give as a flag.
 _RESERVED_FLAGS = {
     "--max-update": "set max_updates",
+    "--max-tokens": "set batch_tokens",
+    "--user-dir": "fairseq takes only one, and that is the plugin",
+    "--cpu": "set CUDA_VISIBLE_DEVICES to nothing",
     "--lr-scheduler": "set schedule",
     "--optimizer": "set optimizer",
     "--continue-schedule": "set continue_schedule",

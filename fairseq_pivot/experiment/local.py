@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_pivot.experiment.machine import Machine
-from fairseq_pivot.experiment.steps import COMMAND, LOG, STEPS, Resources, Step
+from fairseq_pivot.experiment.steps import COMMAND, LOG, Resources, Step
 from fairseq_pivot.experiment.warm import Poll, Warm
 
 
@@ -26,18 +26,19 @@ class Local:
 
     def __init__(self, plan: Sequence[Step], run: Path, machine: Machine, warm: bool) -> None:
         """`warm` says that enough steps need fairseq for one import of it to pay."""
-        self._run, self._cores = run, machine.cores
+        self._run, self._machine, self._cores = run, machine, machine.cores
         self._gpus = machine.gpus
         self._threads = share_cores(plan, machine.cores)
         self._running: dict[Step, _Running] = {}
-        self.width = len(self._gpus) or machine.cores
+        self._cold: list[subprocess.Popen[bytes]] = []
+        self.width = len(self._gpus) or min(machine.cores, machine.most_trainings)
         # The steps join this shell's process group. However the run ends, even by SIGKILL, the
         # pipe closes and the shell ends the group, with every process that a step has started.
         self._watchdog = subprocess.Popen(
             ["sh", "-c", "read -r _; kill -s KILL 0"], stdin=subprocess.PIPE, preexec_fn=os.setpgrp
         )
         forks = warm and sys.platform == "linux"
-        self._warm = Warm(run / STEPS, self._watchdog.pid) if forks else None
+        self._warm = Warm(self._watchdog.pid) if forks else None
 
     def offer(self, step: Step) -> Resources | None:
         taken = [job.resources for job in self._running.values()]
@@ -45,8 +46,11 @@ class Local:
             free = [gpu for gpu in self._gpus if gpu not in (other.visible for other in taken)]
             threads = max(self._cores // len(self._gpus), 1)
             return Resources(threads, gpus=1, visible=free[0]) if free else None
+        if step.updates and sum(bool(other.updates) for other in self._running) >= self.width:
+            return None
         limit = os.environ.get("OMP_NUM_THREADS", "")
         threads = int(limit) if limit.isdigit() and int(limit) else self._threads.get(step.name, 1)
+        threads = min(threads, self._machine.most_threads)
         busy = sum(other.threads for other in taken if not other.gpus)
         return Resources(threads) if not busy or busy + threads <= self._cores else None
 
@@ -59,13 +63,15 @@ class Local:
             if self._warm and not resources.gpus:
                 poll = self._warm.start(step.words(0), folder, folder / LOG, resources.threads)
             else:
-                poll = subprocess.Popen(
+                process = subprocess.Popen(
                     ["sh", (folder / COMMAND).absolute()],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=subprocess.STDOUT,
                     preexec_fn=lambda: os.setpgid(0, group),
-                ).poll
+                )
+                self._cold.append(process)
+                poll = process.poll
         self._running[step] = _Running(poll, resources, time.monotonic())
         return True
 
@@ -82,8 +88,8 @@ class Local:
         self._watchdog.communicate()
         if self._warm:
             self._warm.close()
-        while any(job.poll() is None for job in self._running.values()):
-            time.sleep(0.01)
+        for process in self._cold:
+            process.wait()
 
 
 def share_cores(plan: Sequence[Step], cores: int) -> dict[str, int]:

@@ -1,14 +1,17 @@
-"""The cores and GPUs that a run may use."""
+"""The cores, memory and GPUs that a run may use."""
 
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 
 from joblib import cpu_count
 
 from fairseq_pivot.experiment.config import SlurmSettings
+
+_TRAINING_BYTES = 2 * 10**9  # a tiny model's takes about half of it, and a base model's a bit more
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,16 @@ class Machine:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         names = visible.split(",") if visible else map(str, range(count))
         return cls(cpu_count(), tuple(names)[:count], slurm)
+
+    @cached_property
+    def most_threads(self) -> int:
+        """For one step. MKL would cap them so, but not in a forked process."""
+        return cpu_count(only_physical_cores=True)
+
+    @property
+    def most_trainings(self) -> int:
+        """That fit into memory at once."""
+        return max(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _TRAINING_BYTES, 1)
 
     @property
     def trains_on_gpus(self) -> bool:

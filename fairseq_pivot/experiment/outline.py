@@ -7,10 +7,10 @@ from pydantic import BaseModel, ValidationError
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.plan import Entry
+from fairseq_pivot.experiment.run_folder import OUTLINE
 from fairseq_pivot.experiment.steps import in_order, is_done
 from fairseq_pivot.installation import FAIRSEQS, installed_versions
 
-OUTLINE = "plan.json"
 _PACKAGES = ("fairseq-pivot", *FAIRSEQS, "torch", "ctranslate2", "sacrebleu")
 
 
@@ -43,7 +43,7 @@ class Outline(BaseModel):
         trial = entries[0].trial
         return cls(
             languages=dict(trial.config.languages),
-            text=f"{trial.text.step.place}/text",
+            text=trial.text.place,
             systems=list(map(_planned, entries)),
             versions=installed_versions(*_PACKAGES),
         )

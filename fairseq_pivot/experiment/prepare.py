@@ -73,7 +73,7 @@ def _stages(trial: Trial) -> list[Stage]:
 def _script(trial: Trial, stages: list[Stage], subword_flags: list[str]) -> str:
     values = {name.upper(): code for name, code in trial.config.languages}
     values["PLUGIN"] = str(PLUGIN)
-    values["REFERENCES"] = f"{trial.text.step.folder(Path())}/text/test"
+    values["REFERENCES"] = f"{trial.text.place}/test"
     values["DIRECT_PAIRS"] = str(trial.direct_size)
     arrays = {"SUBWORD": subword_flags} | {stage.name.upper(): stage.flags for stage in stages}
     lines = [f"{name}={shlex.quote(value)}\n" for name, value in values.items()]

@@ -7,11 +7,12 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment import plan
 from fairseq_pivot.experiment.config import Config, Model
 from fairseq_pivot.experiment.machine import Machine
-from fairseq_pivot.experiment.outline import OUTLINE, Outline
+from fairseq_pivot.experiment.outline import Outline
 from fairseq_pivot.experiment.progress import console
 from fairseq_pivot.experiment.reporting import report
 from fairseq_pivot.experiment.results import show_results, write_results
 from fairseq_pivot.experiment.run_folder import (
+    OUTLINE,
     REPORT,
     RESULTS,
     claimed,

@@ -16,6 +16,7 @@ from fairseq_pivot.files import read_json, write_json
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+OUTLINE = "plan.json"
 RESULTS = "results.json"
 REPORT, REPORT_FILES = "report.html", "report"
 _REPORT_FILE = re.compile(
@@ -62,7 +63,7 @@ def remove_report(run: Path) -> None:
 def read_manifest(run: Path) -> dict[str, Any]:
     path = run / MANIFEST
     if not path.exists():
-        for name in (RESULTS, REPORT, REPORT_FILES, "plan.json"):
+        for name in (RESULTS, REPORT, REPORT_FILES, OUTLINE):
             if (run / name).exists():
                 raise PivotError(f"{run} holds a {name} that is no run's. Choose another --out.")
         return {"format": FORMAT_VERSION}

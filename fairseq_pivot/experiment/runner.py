@@ -106,7 +106,7 @@ def _start(step: Step, run: Path, place: Place) -> bool:
     folder = step.folder(run)
     if folder.exists() and not step.updates:  # a training goes on from its last checkpoint
         shutil.rmtree(folder)
-    elif any(folder.glob("checkpoint*.pt")) and _in_fp16(folder) != bool(resources.gpus):
+    elif any(folder.glob("checkpoint*.pt")) and _was_on_a_gpu(folder) != bool(resources.gpus):
         aside = folder.rename(f"{folder}.{time.strftime('%Y%m%d-%H%M%S')}")
         console.print(
             f"{step.label} starts again: fairseq cannot resume across a CPU and a GPU. "
@@ -117,5 +117,5 @@ def _start(step: Step, run: Path, place: Place) -> bool:
     return place.start(step, resources)
 
 
-def _in_fp16(folder: Path) -> bool:
-    return (folder / COMMAND).is_file() and b"--fp16" in (folder / COMMAND).read_bytes().split()
+def _was_on_a_gpu(folder: Path) -> bool:
+    return (folder / COMMAND).is_file() and b"--cpu" not in (folder / COMMAND).read_bytes().split()

@@ -24,6 +24,7 @@ SLURM = "slurm"
 BEST = "checkpoint_best.pt"
 PLUGIN = Path(__file__).parents[1]
 _LONGEST_SENTENCE = 1024  # in tokens; a batch must hold it
+_OTHER_PRECISIONS = frozenset({"--bf16", "--memory-efficient-bf16", "--amp"})
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,10 @@ class Step:
         command = shlex.quote(sys.executable) + " -m"
         for word in self.words(resources.gpus):
             command += (" \\\n  " if word.startswith("--") else " ") + shlex.quote(word)
-        exported = f"OMP_NUM_THREADS={resources.threads}"
+        variables = thread_variables(resources.threads)
         if resources.visible is not None:
-            exported += f" CUDA_VISIBLE_DEVICES={shlex.quote(resources.visible)}"
+            variables["CUDA_VISIBLE_DEVICES"] = resources.visible
+        exported = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
         script = [
             "#!/bin/sh",
             'cd "$(dirname "$0")" || exit',
@@ -142,12 +144,15 @@ class Step:
             path.unlink()
 
     def _device_flags(self, gpus: int) -> list[str]:
-        if gpus < 2:
-            return ["--fp16" if gpus else "--cpu"]
+        if not gpus:
+            return ["--cpu"]
+        precision = ["--fp16"] * _OTHER_PRECISIONS.isdisjoint(self._given)
+        if gpus == 1:
+            return precision
         share = self.batch_tokens // gpus
         port = 20000 + int(self.name[-4:], 16) % 10000
         options = {"max-tokens": share, "distributed-world-size": gpus, "distributed-port": port}
-        return ["--fp16", *(f"--{name}={value}" for name, value in options.items())]
+        return [*precision, *(f"--{name}={value}" for name, value in options.items())]
 
     @property
     def _given(self) -> Any:
@@ -155,6 +160,11 @@ class Step:
 
     def _rendered(self, of_input: Callable[[Input], str]) -> Any:
         return to_jsonable_python(_replaced(self.arguments, of_input, {}))
+
+
+def thread_variables(threads: int) -> dict[str, str]:
+    """Both, since torch prefers MKL's, which clusters often set."""
+    return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
 
 
 def is_done(folder: Path) -> bool:

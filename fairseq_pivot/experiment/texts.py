@@ -39,14 +39,15 @@ class CleanText:
 
     def __init__(self, step: Step, run: Path) -> None:
         self.step = step
-        self.splits = Splits.read(step.folder(run) / "text")
+        self.place = f"{step.place}/{actions.TEXT}"  # within the run
+        self.splits = Splits.read(run / self.place)
         self._digests = read_json(step.folder(run) / actions.DIGESTS)
 
     def sides(self, prefix: str, pair: str) -> dict[str, Side]:
         """Empty where the text has no such set."""
         names = {language: f"{prefix}.{language}" for language in pair.split("-")}
         return {
-            language: (Input(f"../{self.step.name}/text/{name}", self._digests[name]),)
+            language: (Input(f"../{self.step.name}/{actions.TEXT}/{name}", self._digests[name]),)
             for language, name in names.items()
             if name in self._digests
         }

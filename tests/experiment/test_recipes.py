@@ -1,5 +1,6 @@
 """What each method plans, and the text that its stages get."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment import plan
 from fairseq_pivot.experiment import trial as trial_module
 from fairseq_pivot.experiment.config import load_config
-from fairseq_pivot.experiment.local import share_cores
+from fairseq_pivot.experiment.local import Local, share_cores
 from fairseq_pivot.experiment.machine import Machine
 from fairseq_pivot.experiment.recipes import RECIPES
 from fairseq_pivot.experiment.runner import run_steps
@@ -155,6 +156,28 @@ def test_several_gpus_share_each_batch(planned, tmp_path):
     assert {"--fp16", "--max-tokens=2048", "--distributed-world-size=4"} <= set(script.split())
     assert "CUDA_VISIBLE_DEVICES" not in script
     assert step.most_gpus == 8
+
+
+def test_a_users_precision_takes_the_place_of_fp16(planned):
+    (entry,) = planned("methods=direct", "training.flags=--bf16")
+    words = stage(entry, "direct").step.words(gpus=1)
+    assert "--bf16" in words
+    assert "--fp16" not in words
+
+
+def test_no_more_trainings_start_than_fit_into_memory(planned, tmp_path):
+    class Small(Machine):
+        most_trainings = 1
+
+    (entry,) = planned("methods=cascade")
+    first, second = (stage(entry, name) for name in ("source_pivot", "pivot_target"))
+    machine = Small(cores=8, gpus=())
+    with closing(Local(in_order(entry.steps), tmp_path, machine, warm=False)) as local:
+        first.step.folder(tmp_path).mkdir(parents=True)
+        assert local.offer(second.step)
+        local.start(first.step, Resources(threads=1))
+        assert not local.offer(second.step)
+        assert local.offer(second.segmented)
 
 
 def test_the_model_is_chosen_for_the_samples_and_not_the_whole_corpus(config, planned):

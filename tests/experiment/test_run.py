@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -228,6 +229,10 @@ def test_a_failed_step_shows_its_log_and_spares_the_others(config, moved):
 def test_a_killed_run_goes_on_to_the_same_model(config, tmp_path):
     flags = ["methods=direct", "training.max_updates=300", "training.validate_every=20"]
     out = tmp_path / "killed"
+    with running(config, out, *flags, stderr=subprocess.PIPE) as interrupted:
+        wait_for(lambda: list(out.glob("steps/train.*/log.txt")))
+        interrupted.send_signal(signal.SIGINT)
+        assert b"Traceback" not in interrupted.communicate()[1]
     with running(config, out, *flags) as first:
         wait_for(lambda: list(out.glob("steps/train.*/checkpoint_last.pt")))
         first.send_signal(signal.SIGSTOP)

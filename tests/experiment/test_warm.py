@@ -13,10 +13,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere each 
 
 
 def test_a_command_ends_as_it_would_by_itself(tmp_path):
-    server = Warm(tmp_path, os.getpgid(0))
     cases = [
         ("print('Grüße', end='')", 0, "Grüße"),
         ("raise SystemExit('error: no')", 1, "error: no\n"),
+        ("import atexit; atexit.register(print, 'bye')", 0, "bye\n"),
         ("raise SystemExit(3)", 3, ""),
         ("1 / 0", 1, "ZeroDivisionError: division by zero\n"),
         ("import os; os.kill(os.getpid(), 9)", -signal.SIGKILL, ""),
@@ -25,15 +25,15 @@ def test_a_command_ends_as_it_would_by_itself(tmp_path):
     for number, (program, _, _) in enumerate(cases):
         (tmp_path / f"program{number}.py").write_text(program, encoding="utf-8")
     for number, (_, status, printed) in enumerate(cases):
-        found, output = forked(server, f"program{number}", "a b")
+        found, output = forked(warm(), f"program{number}", "a b", cwd=tmp_path)
         assert found == status
         assert output.endswith(printed)
-    server.close()
 
 
-def test_a_failed_import_reaches_the_log_of_each_command(tmp_path):
+def test_a_failed_import_reaches_the_log_of_each_command(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise ImportError('no libtorch')")
-    server = Warm(tmp_path, os.getpgid(0))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    server = Warm(os.getpgid(0))
     for _ in range(2):
         status, output = forked(server, "this")
         assert status == 1

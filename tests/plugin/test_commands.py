@@ -49,6 +49,7 @@ def test_validate_gives_the_score_that_training_saw(toy, fr_en):
     log = call(
         *("fairseq-validate", toy.fr_en, *TASK, "--path", fr_en),
         *("--max-tokens", 2000, "--log-format", "json"),
+        cold=True,
     )
     scores = logged(log, "valid")[-1]
     best = Checkpoint.read(fr_en).record["best_score"]
@@ -59,7 +60,7 @@ def test_validate_gives_the_score_that_training_saw(toy, fr_en):
 
 def test_generate_and_interactive_give_the_same_raw_text(toy, fr_en, tmp_path):
     flags = [*TASK, "--path", fr_en, *load_subwords(toy.subwords).fairseq_flags()]
-    generated = translations(call("fairseq-generate", toy.fr_en, *flags))
+    generated = translations(call("fairseq-generate", toy.fr_en, *flags, cold=True))
     assert sacrebleu.corpus_bleu(generated, [lines(toy.text / "test.en")]).score > 60
 
     # The checkpoint brings its dictionaries, and input is normalised as in training.
@@ -105,7 +106,7 @@ def test_preprocess_writes_what_stock_fairseq_does(toy, tmp_path):
     flags += ["--srcdict", toy.fr_de / "target", "--tgtdict", toy.fr_de / "target"]
     logs, files = [], []
     for name, task in (("ours", TASK), ("stock", [])):
-        log = call("fairseq-preprocess", *task, *flags, "--destdir", tmp_path / name)
+        log = call("fairseq-preprocess", *task, *flags, "--destdir", tmp_path / name, cold=True)
         logs.append(re.findall(r"\d+ sents, .* replaced", log))
         files.append({file.name: file.read_bytes() for file in (tmp_path / name).glob("train.*")})
     assert logs[0] == logs[1]
