@@ -2,6 +2,8 @@
 # Build the wheel and use it as a user would, in fresh environments outside the checkout:
 #
 #   shell/test-install.sh wheel    # with pip, on $PYTHON or the Python of .venv
+#   shell/test-install.sh git      # likewise the last commit, from a git address
+#   UV=uv shell/test-install.sh wheel    # either of those with uv
 #   shell/test-install.sh conda    # the plugin's tests on conda-forge's fairseq; needs micromamba
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,15 +17,18 @@ cp -R "$root"/{fairseq_pivot,pyproject.toml,README.md,LICENSE} source
 "$root/.venv/bin/pip" wheel --quiet --no-deps --no-build-isolation ./source
 wheel=$(echo fairseq_pivot-*.whl)
 export PATH="$folder/env/bin:$PATH"
-install() { python -m pip install --quiet --disable-pip-version-check "$@"; }
+installer=(python -m pip --disable-pip-version-check)
+[[ -z ${UV:-} ]] || installer=("$UV" pip)
+install() { VIRTUAL_ENV=$folder/env "${installer[@]}" install --quiet "$@"; }
 
 case ${1:-} in
-wheel)
+wheel | git)
+  [[ $1 == wheel ]] && package=$wheel || package=git+file://$root
   "${PYTHON:-$root/.venv/bin/python}" -m venv env
   read -ra torch_arguments <"$root/.venv/torch-arguments"
   install "${torch_arguments[@]}"
   install --constraint "$root/.venv/constraints.txt" --upgrade setuptools wheel cython numpy
-  install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$wheel"
+  install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$package"
   ;;
 conda)
   micromamba create --quiet --yes --prefix ./env --channel conda-forge \
@@ -34,7 +39,7 @@ conda)
     -m 'not slow' -W ignore::pytest.PytestUnknownMarkWarning tests/plugin
   ;;
 *)
-  echo "error: name wheel or conda." >&2
+  echo "error: name wheel, git or conda." >&2
   exit 2
   ;;
 esac
