@@ -111,7 +111,6 @@ def runs(config: Path, sweep: Path, outline: Outline) -> Rows:
         system.model_copy(update={"pivot_size": system.pivot_size * 32**turn})
         for turn in count()
         for system in outline.systems
-        if system.pivot_size or not turn
     )
     many = outline.model_copy(update={"systems": list(islice(larger, SYSTEMS))})
     (sweep / OUTLINE).write_text(many.model_dump_json())
