@@ -1,5 +1,6 @@
 """Running each step once those that it needs are done."""
 
+import math
 import shutil
 import time
 from collections.abc import Sequence
@@ -64,7 +65,8 @@ def run_steps(targets: Sequence[Step], run: Path, machine: Machine) -> list[Step
         return []
     plan = in_order(targets)
     ahead = chains(plan, {step.name: step.work for step in plan})
-    waiting.sort(key=lambda step: -ahead[step.name])
+    # The longest chain first, but a trained system is scored at once, for a report halfway.
+    waiting.sort(key=lambda step: -(ahead[step.name] or math.inf))
     unfinished = {step.name for step in waiting}
     failed: list[Step] = []
     trains = any(step.updates for step in waiting)
