@@ -51,6 +51,7 @@ def said(*results):
         ([20.0, 20.1, 19.9], [20.1, 20.0, 20.05], "levelled off"),
         ([20.0, 20.1, 19.9], [22.0, 22.1, 21.8], "still gaining"),
         ([19.0, 21.0, 20.0], [19.1, 21.1, 20.0], "cannot tell"),
+        ([1.0, 1.1, 0.9], [1.1, 1.0, 1.05], "BLEU is too low to tell"),
         ([22.48], [22.29], "one seed is too few to tell"),
     ],
 )

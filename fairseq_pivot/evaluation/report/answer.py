@@ -11,6 +11,7 @@ from fairseq_pivot.evaluation.report.intervals import Interval, estimate
 from fairseq_pivot.text import FEW_LINES
 
 USEFUL_GAIN = 0.5  # BLEU for twice the pivot text
+LOW_BLEU = 5  # below it the curve is flat because it has not yet begun to rise
 _TOO_SHORT = "the test set is too short to tell"
 
 Groups = Mapping[Point, list[Result]]
@@ -21,6 +22,7 @@ class Doubling:
     smaller: Point
     larger: Point
     gain: Interval  # in BLEU for each doubling between the two
+    bleu: float  # of the larger
 
     @property
     def verdict(self) -> str:
@@ -29,7 +31,7 @@ class Doubling:
         if self.gain.seeds < 2:
             return "one seed is too few to tell"
         if self.gain.high < USEFUL_GAIN:
-            return "levelled off"
+            return "levelled off" if self.bleu >= LOW_BLEU else "BLEU is too low to tell"
         return "still gaining" if self.gain.low > 0 else "cannot tell"
 
 
@@ -79,6 +81,7 @@ def doublings(groups: Groups, points: list[Point], test: str) -> list[Doubling]:
             estimate(groups[larger], test, minus=groups[smaller]).per(
                 math.log2(larger.pivot_size / smaller.pivot_size)
             ),
+            estimate(groups[larger], test).value,
         )
         for smaller, larger in pairwise(points)
     ]

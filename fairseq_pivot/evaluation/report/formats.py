@@ -80,7 +80,7 @@ class Table:
 
 def _shown(cell: Cell) -> str:
     if isinstance(cell, Interval):
-        return f"{cell.value:.1f} ± {cell.margin:.1f}"
+        return f"{round(cell.value, 1) + 0:.1f} ± {cell.margin:.1f}"  # adding 0 turns -0.0 into 0.0
     if isinstance(cell, str | None):
         return " ".join((cell or "").split())
     return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.1f}"
