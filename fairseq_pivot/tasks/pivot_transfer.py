@@ -27,7 +27,7 @@ from fairseq_pivot.models.reversal import apply_direction
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.training.batching import Sample, StepResult, keep_last_batch
 from fairseq_pivot.training.denoising import Denoising
-from fairseq_pivot.training.encoding import QuickDictionary
+from fairseq_pivot.training.encoding import load_quick_dictionary
 from fairseq_pivot.training.loop import Loop
 from fairseq_pivot.training.muon import mark_matrices
 from fairseq_pivot.training.noise import Rates
@@ -91,7 +91,7 @@ class PivotTransferTask(TranslationTask):
 
     @classmethod
     def load_dictionary(cls, filename: str) -> Dictionary:
-        return QuickDictionary.load(filename)
+        return load_quick_dictionary(filename)
 
     def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
         super().load_dataset(split, *args, **kwargs)

@@ -1,16 +1,33 @@
 """A faster `fairseq-preprocess`, which writes the same files."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
+from fairseq import file_chunker_utils
 from fairseq.data import Dictionary
 from fairseq.tokenizer import tokenize_line
 from torch import Tensor
 
 
-class QuickDictionary(Dictionary):
-    """fairseq's own fills a tensor one id at a time, which is most of the time of binarizing."""
+def load_quick_dictionary(filename: str) -> Dictionary:
+    """Loading a dictionary is the only call that fairseq-preprocess makes to a task."""
+    file_chunker_utils.ChunkLineIterator = _QuickLines
+    return _QuickDictionary.load(filename)
+
+
+class _QuickLines(file_chunker_utils.ChunkLineIterator):
+    """fairseq's own asks for its place after each line, which one worker has no need to know."""
+
+    def __iter__(self) -> Iterator[str]:
+        if self._start_offset == 0 and self._end_offset >= os.fstat(self._fd.fileno()).st_size:
+            return iter(self._fd)
+        return super().__iter__()
+
+
+class _QuickDictionary(Dictionary):
+    """fairseq's own fills a tensor one id at a time."""
 
     def encode_line(
         self,

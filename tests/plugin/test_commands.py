@@ -105,11 +105,11 @@ def test_preprocess_writes_what_stock_fairseq_does(toy, tmp_path):
     flags = ["-s", "fr", "-t", "de", "--trainpref", toy.fr_de / "train.fr-de"]
     flags += ["--srcdict", toy.fr_de / "target", "--tgtdict", toy.fr_de / "target"]
     logs, files = [], []
-    for name, task in (("ours", TASK), ("stock", [])):
+    for name, task in {"stock": [], "ours": TASK, "two": [*TASK, "--workers", 2]}.items():
         log = call("fairseq-preprocess", *task, *flags, "--destdir", tmp_path / name, cold=True)
         logs.append(re.findall(r"\d+ sents, .* replaced", log))
         files.append({file.name: file.read_bytes() for file in (tmp_path / name).glob("train.*")})
-    assert logs[0] == logs[1]
+    assert logs[0] == logs[1] == logs[2]
     assert " 0.0%" not in logs[0][0]  # French has pieces that German lacks
-    assert files[0] == files[1]
+    assert files[0] == files[1] == files[2]
     assert len(files[0]) == 4
