@@ -66,7 +66,7 @@ def main() -> None:
                 theirs = [str(arguments.opusfilter.absolute()), "--overwrite", config.name]
                 commands[f"OpusFilter, {jobs} job(s)"] = theirs
             for tool, command in commands.items():
-                seconds, megabytes, _ = run(*command, cwd=folder)
+                seconds, megabytes, *_ = run(*command, cwd=folder)
                 with (folder / f"clean.{languages[0]}").open("rb") as lines:
                     kept = sum(1 for _ in lines)
                 print(

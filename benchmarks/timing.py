@@ -16,11 +16,8 @@ BIN = Path(sys.executable).parent
 class Run(NamedTuple):
     seconds: float  # start-up included
     megabytes: float  # the peak of the largest process that the command waited for
-    output: list[tuple[float, str]]  # each line, with the seconds until it came
-
-    @property
-    def lines(self) -> list[str]:
-        return [line for _, line in self.output]
+    lines: list[str]
+    arrivals: list[float]  # the seconds until each line came
 
 
 def run(*command: object, stdin: Path = Path(os.devnull), **options: object) -> Run:
@@ -30,14 +27,18 @@ def run(*command: object, stdin: Path = Path(os.devnull), **options: object) -> 
         process = subprocess.Popen(
             list(map(str, command)), stdin=text, stdout=subprocess.PIPE, stderr=log, **options
         )
-        output = [(time.perf_counter() - started, line[:-1].decode()) for line in process.stdout]
+        lines, arrivals = [], []
+        for line in process.stdout:
+            arrivals.append(time.perf_counter() - started)
+            lines.append(line[:-1].decode())
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:
             log.seek(0)
-            told = "\n".join([*(line for _, line in output), log.read().decode()])
+            told = "\n".join([*lines, log.read().decode()])
             sys.exit(f"{command[0]} failed:\n{told[-2000:]}")
-    return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Run(seconds, megabytes, lines, arrivals)
 
 
 def write_repeated(lines: Sequence[str], size: int, file: Path) -> None:

@@ -113,7 +113,8 @@ def train(data: Path, case: Case, save_dir: Path, *flags: object) -> Timing:
     command += [*FLAGS.split(), *case.flags.split(), "--save-dir", save_dir]
     command += ["--max-update", case.updates, "--log-interval", interval]
     command += ["--validate-interval", 10**9, "--save-interval", 10**9]
-    seconds, megabytes, log = run(*command, env=os.environ | case.environment)
+    seconds, megabytes, told, arrivals = run(*command, env=os.environ | case.environment)
+    log = list(zip(arrivals, told, strict=True))
 
     def lines(mark: str) -> list[tuple[float, str]]:
         return [(when, line.partition(mark)[2]) for when, line in log if mark in line]

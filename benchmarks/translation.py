@@ -151,7 +151,7 @@ def by_size(model: Path, source: list[str], scratch: Path) -> None:
         raw = write(scratch / "raw", distinct[:size])
         command = translate(model, raw)
         python = run(sys.executable, "-c", THROUGH_PYTHON, model, stdin=raw)
-        seconds = command.seconds, command.output[0][0], *map(float, python.lines[0].split())
+        seconds = command.seconds, command.arrivals[0], *map(float, python.lines[0].split())
         rows.append([f"{size:,}", *(f"{s:.3g}" for s in seconds)])
     words = sum(len(line.split()) for line in distinct) / len(distinct)
     table(
