@@ -26,12 +26,11 @@ class Local:
 
     def __init__(self, plan: Sequence[Step], run: Path, machine: Machine, warm: bool) -> None:
         """`warm` says that enough steps need fairseq for one import of it to pay."""
-        self._run, self._machine, self._cores = run, machine, machine.cores
-        self._gpus = machine.gpus
+        self._run, self._machine = run, machine
         self._threads = share_cores(plan, machine.cores)
         self._running: dict[Step, _Running] = {}
         self._cold: list[subprocess.Popen[bytes]] = []
-        self.width = len(self._gpus) or min(machine.cores, machine.most_trainings)
+        self.width = len(machine.gpus) or min(machine.cores, machine.most_trainings)
         # The steps join this shell's process group. However the run ends, even by SIGKILL, the
         # pipe closes and the shell ends the group, with every process that a step has started.
         self._watchdog = subprocess.Popen(
@@ -42,9 +41,10 @@ class Local:
 
     def offer(self, step: Step) -> Resources | None:
         taken = [job.resources for job in self._running.values()]
-        if step.work and self._gpus:
-            free = [gpu for gpu in self._gpus if gpu not in (other.visible for other in taken)]
-            threads = max(self._cores // len(self._gpus), 1)
+        cores, gpus = self._machine.cores, self._machine.gpus
+        if step.work and gpus:
+            free = [gpu for gpu in gpus if gpu not in (other.visible for other in taken)]
+            threads = max(cores // len(gpus), 1)
             return Resources(threads, gpus=1, visible=free[0]) if free else None
         if step.updates and sum(bool(other.updates) for other in self._running) >= self.width:
             return None
@@ -52,7 +52,7 @@ class Local:
         threads = int(limit) if limit.isdigit() and int(limit) else self._threads.get(step.name, 1)
         threads = min(threads, self._machine.most_threads)
         busy = sum(other.threads for other in taken if not other.gpus)
-        return Resources(threads) if not busy or busy + threads <= self._cores else None
+        return Resources(threads) if not busy or busy + threads <= cores else None
 
     def adopt(self, step: Step) -> bool:
         return False
