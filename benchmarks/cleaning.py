@@ -16,7 +16,7 @@ from timing import run, write_repeated
 
 from fairseq_pivot.corpus.languages import Pair
 from fairseq_pivot.corpus.reader import read_pairs
-from fairseq_pivot.corpus.settings import ReadingSettings
+from fairseq_pivot.corpus.reading_settings import ReadingSettings
 from fairseq_pivot.text.normalise import normalise
 
 SEED_PAIRS = 40_000

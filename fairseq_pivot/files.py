@@ -1,4 +1,4 @@
-"""Our own files. Each appears whole or not at all."""
+"""Reading and writing our own files. Each appears whole or not at all, also after a power cut."""
 
 import hashlib
 import json
@@ -7,10 +7,21 @@ from pathlib import Path
 from typing import Any
 
 
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def write_whole(path: Path, content: bytes) -> None:
+    """Write `path` through a temporary file, so that no reader sees a part of it."""
     partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
         partial.write_bytes(content)
+        sync(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -31,10 +42,16 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def digest_of(path: Path) -> str:
-    """SHA-256 of a file, or of the files in a folder."""
+    """SHA-256 of a file, or of all the files in and below a folder."""
     digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         with file.open("rb") as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
     return digest.hexdigest()
+
+
+def shown_path(path: Path) -> str:
+    """`path` as a user would type it: relative below the working folder, else absolute."""
+    absolute, here = Path(os.path.abspath(path)), Path.cwd()  # noqa: PTH100 (links stay links)
+    return str(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)

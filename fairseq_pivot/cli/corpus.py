@@ -39,7 +39,7 @@ def clean(
     from pydantic import ValidationError
 
     from fairseq_pivot.corpus import cleaning
-    from fairseq_pivot.corpus.settings import ReadingSettings, check_distinct, language_code
+    from fairseq_pivot.corpus.reading_settings import ReadingSettings, check_distinct, language_code
 
     options = {
         "encoding": encoding,

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from fairseq_pivot.corpus import checks, sentences
 from fairseq_pivot.corpus.languages import Pair
 from fairseq_pivot.corpus.reader import locate, read_pairs
-from fairseq_pivot.corpus.settings import ReadingSettings
+from fairseq_pivot.corpus.reading_settings import ReadingSettings
 from fairseq_pivot.errors import PivotError
 
 Mask = NDArray[np.bool_]
@@ -51,7 +51,11 @@ class Report:
 class Corpus:
     """The tidied pairs of one language pair in scratch files, and a mask of those to keep."""
 
-    def __init__(self, prefix: Path, languages: Pair, settings: ReadingSettings) -> None:
+    def __init__(
+        self, prefix: Path, languages: Pair, settings: ReadingSettings, word_list: bool = False
+    ) -> None:
+        """In a `word_list`, an entry whose two sides are equal is kept."""
+        self._word_list = word_list
         self.languages = languages
         self.name = "-".join(languages)
         self.files = side_files(prefix, languages)
@@ -129,7 +133,7 @@ class Corpus:
         shorter, longer = np.minimum(first, second), np.maximum(first, second)
         faults = [
             shorter == 0,
-            copied,
+            copied & (not self._word_list),
             longer > self._settings.max_length,
             longer > self._settings.max_ratio * np.maximum(shorter, _SHORTEST),
         ]

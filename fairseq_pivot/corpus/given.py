@@ -7,8 +7,9 @@ from fairseq_pivot.corpus import checks
 from fairseq_pivot.corpus.cleaning import Corpus, Report, side_files
 from fairseq_pivot.corpus.languages import MissingLanguageError, Pair
 from fairseq_pivot.corpus.reader import locate, read_pairs
+from fairseq_pivot.corpus.reading_settings import DOWNLOADED
 from fairseq_pivot.corpus.sentences import Hashes, lengths, loose_hashes, tidy
-from fairseq_pivot.corpus.settings import DOWNLOADED, DataSettings, Languages
+from fairseq_pivot.corpus.settings import DataSettings, Languages
 from fairseq_pivot.errors import PivotError
 
 

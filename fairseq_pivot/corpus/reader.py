@@ -15,7 +15,7 @@ from fairseq_pivot.corpus.languages import (
     missing_language,
 )
 from fairseq_pivot.corpus.lines import COMPRESSIONS, File, open_zip, read_lines
-from fairseq_pivot.corpus.settings import DOWNLOADED, ReadingSettings
+from fairseq_pivot.corpus.reading_settings import DOWNLOADED, ReadingSettings
 from fairseq_pivot.corpus.tables import read_table
 from fairseq_pivot.errors import PivotError
 

@@ -19,7 +19,8 @@ from pydantic import (
     model_validator,
 )
 
-from fairseq_pivot.corpus.settings import DOWNLOADED, DataSettings, Languages
+from fairseq_pivot.corpus.reading_settings import DOWNLOADED
+from fairseq_pivot.corpus.settings import DataSettings, Languages
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.settings import Settings
 from fairseq_pivot.text.settings import SubwordSettings

@@ -1,7 +1,7 @@
 import pytest
 
 from fairseq_pivot.corpus import cleaning
-from fairseq_pivot.corpus.settings import ReadingSettings
+from fairseq_pivot.corpus.reading_settings import ReadingSettings
 
 
 @pytest.fixture

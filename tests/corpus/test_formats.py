@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from fairseq_pivot.corpus.lines import read_lines
 from fairseq_pivot.corpus.reader import read_pairs
+from fairseq_pivot.corpus.reading_settings import ReadingSettings
 from fairseq_pivot.corpus.sentences import tidy
-from fairseq_pivot.corpus.settings import ReadingSettings
 from fairseq_pivot.errors import PivotError
 
 PAIRS = [

@@ -1,0 +1,38 @@
+"""The settings that `clean` and `run` share."""
+
+import re
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PositiveInt
+
+from fairseq_pivot.corpus.languages import same_language
+from fairseq_pivot.corpus.lines import text_encoding
+from fairseq_pivot.settings import Settings
+
+DOWNLOADED = ("opus:", "sacrebleu:")  # how a corpus that is no path begins
+
+
+def language_code(given: Any) -> str:
+    """A code that is safe in `train.SRC-TGT.SRC`, where a hyphen parts the two languages."""
+    code = "no" if given is False else str(given)  # YAML reads Norwegian as a boolean
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,15}([_-][A-Za-z0-9]{1,8}){0,3}", code):
+        raise ValueError(f"'{code}' is not a language code such as fr, pt-BR or gsw.")
+    return code.replace("-", "_")
+
+
+def check_distinct(*codes: str) -> None:
+    for one, other in combinations(codes, 2):
+        if same_language(one, other):
+            raise ValueError(f"'{one}' and '{other}' name the same language.")
+
+
+class ReadingSettings(Settings):
+    """What `clean` and `run` share: where corpora are, how they are read and which pairs stay."""
+
+    root: Path = Path()
+    encoding: Annotated[str, AfterValidator(text_encoding)] = "utf-8"
+    max_length: PositiveInt = 1000  # characters, so that no line passes fairseq's 1,024 positions
+    max_ratio: float = Field(3.0, ge=1)
+    opus_url: str = Field("https://object.pouta.csc.fi", pattern="^https?://")
