@@ -1,6 +1,5 @@
 """Noise on whole words (Lample et al. 2018), for a batch at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.transfer.vocabulary import marks_word_starts
+from fairseq_pivot.text.marks import word_boundaries
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Noise:
 
     def __init__(self, dictionary: Dictionary, rates: Rates, left_pad: bool) -> None:
         self._dictionary, self._rates, self._left_pad = dictionary, rates, left_pad
-        self._opens, self._closes = map(torch.tensor, _boundaries(dictionary.symbols))
+        self._opens, self._closes = map(torch.tensor, word_boundaries(dictionary.symbols))
 
     def __call__(self, tokens: Tensor, rows: Tensor) -> Tensor:
         """Return `tokens` (sentences x length) with noise in the `rows` that are true."""
@@ -56,11 +55,3 @@ class Noise:
         place[tokens == pad] = -1 if self._left_pad else width + 1
         tokens = tokens.gather(1, place.argsort(dim=1, stable=True))
         return tokens[:, (tokens != pad).any(0)].to(device)
-
-
-def _boundaries(symbols: Sequence[str]) -> tuple[list[bool], list[bool]]:
-    """For each token, whether it always opens a word, and whether it always closes one."""
-    never = [False] * len(symbols)
-    if marks_word_starts(symbols):
-        return [symbol.startswith("▁") for symbol in symbols], never
-    return never, [not symbol.endswith("@@") for symbol in symbols]

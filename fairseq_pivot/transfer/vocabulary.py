@@ -1,6 +1,5 @@
 """Carrying embedding and output rows from one dictionary to another, by token."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_SPACE = "▁"  # SentencePiece's mark at the start of a word
-_JOINER = "@@"  # subword-nmt's and fastBPE's mark on a piece that does not end its word
-_NOT_TEXT = re.compile(r"<s>|<pad>|</s>|<unk>|madeupword\d+")
+from fairseq_pivot.text.marks import JOINER, is_text, marks_word_starts, without_marks
 
 
 @dataclass(frozen=True)
@@ -26,16 +23,16 @@ class TokenMap:
     def between(cls, parent: Sequence[str], child: Sequence[str]) -> "TokenMap":
         known = {token: row for row, token in enumerate(parent)}
         # Pieces that agree on where words begin and end are tried first, then bare letters.
-        spellings = [(_with_boundaries(parent), _with_boundaries(child)), (_bare, _bare)]
+        spellings = [(_with_boundaries(parent), _with_boundaries(child)), (without_marks,) * 2]
         pieces = [
-            ({of_parent(t): row for t, row in reversed(known.items()) if _is_text(t)}, of_child)
+            ({of_parent(t): row for t, row in reversed(known.items()) if is_text(t)}, of_child)
             for of_parent, of_child in spellings
         ]
 
         def start_of(token: str) -> list[int]:
             if token in known:
                 return [known[token]]
-            attempts = (_spell(form(token), table) for table, form in pieces if _is_text(token))
+            attempts = (_spell(form(token), table) for table, form in pieces if is_text(token))
             return next(filter(None, attempts), [])
 
         rows = [start_of(token) for token in child]
@@ -57,24 +54,11 @@ class TokenMap:
         return torch.where(counts[:, None] > 0, means, child.view_as(means)).view_as(child)
 
 
-def marks_word_starts(dictionary: Sequence[str]) -> bool:
-    """Whether the tokens are SentencePiece's. Otherwise a token ends its word unless it says so."""
-    return sum(t.startswith(_SPACE) for t in dictionary) > sum(_JOINER in t for t in dictionary)
-
-
-def _is_text(token: str) -> bool:
-    return not _NOT_TEXT.fullmatch(token)
-
-
-def _bare(token: str) -> str:
-    return token.removesuffix(_JOINER).replace(_SPACE, "")
-
-
 def _with_boundaries(dictionary: Sequence[str]) -> Callable[[str], str]:
     """A function that writes this dictionary's tokens so that they join by concatenation."""
     if marks_word_starts(dictionary):
         return str
-    return lambda token: token.removesuffix(_JOINER) if token.endswith(_JOINER) else token + " "
+    return lambda token: token.removesuffix(JOINER) if token.endswith(JOINER) else token + " "
 
 
 def _spell(text: str, pieces: Mapping[str, int]) -> list[int]:
