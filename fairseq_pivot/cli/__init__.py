@@ -2,10 +2,11 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
-from fairseq_pivot.cli import corpus, experiment, models
+from fairseq_pivot.cli import corpus, experiment, models, scoring
 from fairseq_pivot.errors import PivotError
 
 app = typer.Typer(
@@ -14,8 +15,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (experiment, corpus, models):
+for group in (experiment, corpus, models, scoring):
     app.add_typer(group.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fairseq-pivot {version('fairseq-pivot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,0 +1,87 @@
+"""The subcommand `score`."""
+
+import json
+import logging
+import unicodedata
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from fairseq_pivot.cli.streams import Encoding, Json, print_lines, printable, read_input
+from fairseq_pivot.errors import PivotError
+from fairseq_pivot.evaluation import METRIC_NAMES
+
+logger = logging.getLogger(__name__)
+commands = typer.Typer()
+
+
+@commands.command()
+def score(
+    systems: Annotated[
+        list[Path],
+        Argument(help="Translations, or - for standard input. The first is the baseline."),
+    ],
+    references: Annotated[
+        list[Path], Option("--reference", "-r", help="A reference file; repeat for several.")
+    ],
+    metrics: Annotated[
+        list[str] | None, Option("--metric", "-m", help="bleu, chrf or ter; by default all.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(help="The target language: zh, ja and ko have their own tokenizers.")
+    ] = None,
+    resamples: Annotated[int, Option(help="For the bootstrap between systems.")] = 1000,
+    workers: Annotated[int | None, Option(min=1, help="By default one for each core.")] = None,
+    encoding: Encoding = "utf-8",
+    as_json: Json = False,
+) -> None:
+    """BLEU, chrF and TER as sacreBLEU gives them; for several systems, a paired bootstrap."""
+    from fairseq_pivot.evaluation import scores, significance
+
+    texts = _read_aligned([*references, *systems], encoding)
+    hypotheses = [texts[path] for path in systems]
+    against = [texts[path] for path in references], language, metrics or scores.METRICS, workers
+    results: list[dict[str, dict[str, Any]]]
+    if len(systems) == 1:
+        one = scores.score(hypotheses[0], *against)
+        results = [
+            {m: {"score": getattr(one, m), "signature": s} for m, s in one.signatures.items()}
+        ]
+    else:
+        estimates = significance.paired_bootstrap(hypotheses, *against, resamples)
+        results = [{m: asdict(estimate) for m, estimate in row.items()} for row in estimates]
+    named = list(zip(map(str, systems), results, strict=True))
+    if as_json:
+        print_lines([json.dumps([{"system": name, **row} for name, row in named], indent=2)])
+        return
+    for name, row in named:
+        print_lines(
+            [printable(name), *(_score_line(metric, **entry) for metric, entry in row.items())]
+        )
+
+
+def _read_aligned(paths: list[Path], encoding: str) -> dict[Path, list[str]]:
+    """The lines are not normalised, because sacreBLEU's command does not normalise them."""
+    texts = {path: list(read_input(path, encoding)) for path in dict.fromkeys(paths)}
+    first = texts[paths[0]]
+    for path, lines in texts.items():
+        if len(lines) != len(first):
+            blank_end = not max(lines, first, key=len)[-1].strip()
+            raise PivotError(
+                f"{path} has {len(lines):,} lines, but {paths[0]} has {len(first):,}. "
+                + ("The longer one ends in a blank line." if blank_end else "They must match.")
+            )
+        if not all(unicodedata.is_normalized("NFC", line) for line in lines):
+            logger.warning(f"{path} is not in Unicode NFC, so equal words may count as different.")
+    return texts
+
+
+def _score_line(metric: str, score: float, signature: str, **bootstrap: float | None) -> str:
+    line = f"  {METRIC_NAMES[metric]:4} {score:6.2f}"
+    if bootstrap:
+        verdict = "baseline" if bootstrap["p_value"] is None else f"p = {bootstrap['p_value']:.4f}"
+        line += f" ± {bootstrap['margin']:4.2f}  {verdict:10}"
+    return f"{line}  {signature}"

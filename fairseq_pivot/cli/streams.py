@@ -1,0 +1,36 @@
+"""Reading a subcommand's input and printing its output."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, cast
+
+from typer import Option
+
+from fairseq_pivot.errors import PivotError
+
+Encoding = Annotated[str, Option(help="Of the input, unless it starts with a byte-order mark.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def read_input(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of a file, or of standard input if `path` is `-`."""
+    from fairseq_pivot.corpus.lines import read_lines, text_encoding
+    from fairseq_pivot.inference.stream import StandardInput
+
+    try:
+        encoding = text_encoding(encoding)
+    except ValueError as error:
+        raise PivotError(f"--encoding: {error}") from error
+    return read_lines(cast(Path, StandardInput()) if str(path) == "-" else path, encoding)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print in UTF-8 with line feeds, whatever the locale."""
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
+    sys.stdout.buffer.flush()
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a terminal shows them and does not obey them."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
