@@ -1,21 +1,26 @@
 """Beam search on CTranslate2, or for an LSTM on fairseq: pieces in, pieces out."""
 
+import ctypes
 import logging
 import math
 import os
 import re
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 from joblib import cpu_count
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import read_json
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.segments import Segment
+from fairseq_pivot.text.marks import is_filler
 
 logger = logging.getLogger(__name__)
 
@@ -89,29 +94,52 @@ def _load(folder: Path, search: Search, device: str, index: int) -> ctranslate2.
     return model
 
 
+def _converted_symbols(folder: Path, side: str) -> list[str]:
+    """The `source` or `target` vocabulary of the converted model."""
+    shared = folder / bundle.ENGINE / "shared_vocabulary.json"
+    return read_json(shared if shared.exists() else shared.with_name(f"{side}_vocabulary.json"))
+
+
 class Engine:
+    """One bundle's model. A forked process loads it again when it first translates."""
+
     def __init__(self, folder: Path, manifest: bundle.Manifest, search: Search) -> None:
         if search.shortlist and not (folder / bundle.SHORTLIST).is_file():
             raise PivotError(
                 f"{folder} has no shortlist. Export a transformer with --training-text."
             )
-        self._manifest, self._search = manifest, search
+        self._folder, self._manifest, self._search = folder.absolute(), manifest, search
         target = bundle.read_dictionary(folder, manifest.target_lang)
-        fillers = [piece for piece in target if piece.startswith(bundle.FILLER)]
+        fillers = [piece for piece in target if is_filler(piece)]
         # <blank> is CTranslate2's name for padding.
         self._banned = [[piece] for piece in ("<s>", "<blank>", *fillers)]
+        self._model = self._open()
+        _engines.add(self)
+
+    def _open(self) -> Any:
+        folder, manifest, search = self._folder, self._manifest, self._search
         device, _, index = search.device.partition(":")
         if device != "cpu" and not ctranslate2.get_cuda_device_count():
             if device == "cuda":
                 raise PivotError("No CUDA device was found. Use the device cpu or auto.")
             device = "cpu"
         if manifest.engine == bundle.ENGINE:
-            self._model = _load(folder, search, device, int(index or 0))
-        else:
-            from fairseq_pivot.inference.recurrent import FairseqTranslator
+            model = _load(folder, search, device, int(index or 0))
+            symbols = (_converted_symbols(folder, side) for side in ("source", "target"))
+            bundle.check_dictionaries(folder, manifest, *symbols)
+            return model
+        from fairseq_pivot.inference.recurrent import FairseqTranslator
 
-            place = "cpu" if device == "cpu" else f"cuda:{index or 0}"
-            self._model = FairseqTranslator(folder, manifest, place, search.threads)
+        place = "cpu" if device == "cpu" else f"cuda:{index or 0}"
+        return FairseqTranslator(folder, manifest, place, search.threads)
+
+    def _forget_model(self) -> None:
+        """Give up the model in a forked process, where its worker threads do not exist."""
+        # Its destructor would wait for those threads, so it must never be freed, even at exit.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))
+        self._model = None
+        if self._manifest.engine != bundle.ENGINE:  # torch cannot start its threads again
+            self._search = replace(self._search, threads=1)
 
     def search(self, segments: Iterable[Segment], n_best: int) -> Iterator[Found]:
         """Each different segment with its result. The workers start while segments still come.
@@ -119,6 +147,8 @@ class Engine:
         A batch holds segments of exactly one length. Then no padding changes the order of a sum,
         and the batch's limit on a translation's length is the one that each would get alone.
         """
+        if self._model is None:
+            self._model = self._open()
         batch_pieces = BATCH_PIECES[self._model.device]
         seen: set[Segment] = set()
         filling: dict[tuple[int, bool], list[Segment]] = defaultdict(list)
@@ -155,3 +185,15 @@ class Engine:
             return_attention=bool(batch[0].kept),
         )
         return zip(batch, results, strict=True)
+
+
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for engine in _engines:
+        engine._forget_model()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

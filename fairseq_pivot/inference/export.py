@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.shortlist import count_pieces, write_shortlist
+from fairseq_pivot.inference.subword_check import fits_dictionary, fits_text, has_further_merges
 from fairseq_pivot.models.families import LSTM, TRANSFORMER, family_of
 from fairseq_pivot.models.reversal import as_bidirectional
-from fairseq_pivot.text.subwords import SPECIALS, SentencePiece, Subwords, load_subwords
-from fairseq_pivot.transfer.checkpoint import RECORD_KEY, Checkpoint, Record
+from fairseq_pivot.text.marks import SPECIALS
+from fairseq_pivot.text.subwords import Subwords, load_subwords
+from fairseq_pivot.transfer.checkpoint import RECORD_KEY, SIDES, Checkpoint, Record
 
 # With no training text to measure, assume ordinary sentences and a wordy target language.
 USUAL_LONGEST_SENTENCE = 100
@@ -31,11 +35,13 @@ def export_bundle(
     target_subwords: Path,
     provenance: Mapping[str, Any] | None = None,
     training_text: tuple[Path, Path] | None = None,
+    earlier_source_texts: Sequence[Path] = (),
 ) -> None:
     """Write the bundle `out` from the mean of `checkpoints`, whole or not at all.
 
     `training_text` is the segmented source and target text. It gives the bundle a shortlist, and
-    tells how long a sentence the model knows.
+    tells how long a sentence the model knows. An encoder from a parent also knows the sentences
+    of earlier stages: `earlier_source_texts` is their segmented source text.
     """
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise PivotError(f"{out} already exists. Choose another folder, or remove it first.")
@@ -50,7 +56,15 @@ def export_bundle(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
         draft = Path(scratch, "bundle")
-        _write_vocabularies(record, source_subwords, target_subwords, draft)
+        models = load_subwords(source_subwords), load_subwords(target_subwords)
+        _write_vocabularies(record, models, draft)
+        # This is only likely, so it is not held against a caller who knows where the model is from.
+        for model, side in zip(models, SIDES, strict=True):
+            if not (training_text or provenance) and has_further_merges(model, symbols[side]):
+                raise PivotError(
+                    f"{shown_path(model.path)} seems larger than this checkpoint's subword model. "
+                    "Give the one of its training; if this is it, add --training-text."
+                )
         task = {"source_lang": source, "target_lang": target}
         task |= {key: options[key] for key in ("max_source_positions", "max_target_positions")}
         # Plain values only: torch's safe loader reads this with no allow-list, so with no plugin.
@@ -69,12 +83,23 @@ def export_bundle(
         longest, ratio = USUAL_LONGEST_SENTENCE, USUAL_LENGTH_RATIO
         if training_text:
             counts = count_pieces(training_text, symbols["encoder"], symbols["decoder"])
+            for model, text, side in zip(models, training_text, SIDES, strict=True):
+                if not fits_text(model, text, symbols[side]):
+                    raise PivotError(
+                        f"{shown_path(model.path)} is not the subword model that split "
+                        f"{shown_path(text)}. Give the one of this checkpoint's training."
+                    )
             if engine == bundle.ENGINE:
                 inherited = "decoder" in record["parents"]
                 write_shortlist(*counts, symbols["encoder"], symbols["decoder"], inherited, draft)
             source_lengths, target_lengths = (side.sum(axis=1) for side in counts)
-            longest = math.ceil(np.percentile(source_lengths, 99.9))
+            longest = _longest_usual(source_lengths)
+            if "encoder" in record["parents"] and not earlier_source_texts:
+                longest = max(longest, USUAL_LONGEST_SENTENCE)
             ratio = round(float(target_lengths.sum() / source_lengths.sum()), 3)
+        for text in earlier_source_texts:
+            with text.open("rb") as lines:
+                longest = max(longest, _longest_usual([len(line.split()) for line in lines] or [0]))
         bundle.Manifest(
             source_lang=source,
             target_lang=target,
@@ -91,6 +116,11 @@ def export_bundle(
             },
         ).write(draft)
         draft.rename(out)
+
+
+def _longest_usual(lengths: ArrayLike) -> int:
+    """The length that all but one sentence in a thousand stay within."""
+    return math.ceil(np.percentile(np.asarray(lengths), 99.9))
 
 
 def _average(paths: Sequence[Path]) -> tuple[Checkpoint, Record, dict[str, torch.Tensor]]:
@@ -143,39 +173,23 @@ def _stock_options(checkpoint: Checkpoint) -> dict[str, Any]:
     return vars(options) | positions | own | dict.fromkeys(("_name", "arch"), family.name)
 
 
-def _write_vocabularies(record: Record, source: Path, target: Path, draft: Path) -> None:
+def _write_vocabularies(record: Record, models: Sequence[Subwords], draft: Path) -> None:
     """Each side's dictionary and subword model. They must fit, or the output would be nonsense."""
     symbols = record["symbols"]
-    models = [load_subwords(source), load_subwords(target)]
     for subwords, language, side, folder in (
         (models[0], record["source_lang"], symbols["encoder"], bundle.SOURCE_SUBWORDS),
         (models[1], record["target_lang"], symbols["decoder"], bundle.TARGET_SUBWORDS),
     ):
         pieces = side[len(SPECIALS) :]
         joined = symbols["encoder"] == symbols["decoder"]
-        if not _made_by(models if joined else [subwords], pieces):
+        if not fits_dictionary(models if joined else [subwords], pieces):
             raise PivotError(
-                f"{subwords.path} is not the {language} subword model of this checkpoint: "
-                "the dictionary has other pieces."
+                f"{shown_path(subwords.path)} is not the {language} subword model of this "
+                "checkpoint: the dictionary has other pieces. Give the one of its training."
             )
         subwords.save(draft / folder)
         entries = "".join(f"{piece} 1\n" for piece in pieces)
         bundle.dictionary_path(draft, language).write_bytes(entries.encode())
-
-
-def _made_by(models: list[Subwords], pieces: list[str]) -> bool:
-    """The right model makes each piece that can stand as a word again from that word."""
-    if isinstance(models[0], SentencePiece):
-        words = [piece for piece in pieces if piece.startswith("▁") and piece != "▁"]
-    else:
-        words = [p for p in pieces if not p.endswith("@@") and not p.startswith(bundle.FILLER)]
-    made = {
-        again[0]
-        for model in models
-        for again in model.encode([model.decode([word]) for word in words])
-        if len(again) == 1
-    }
-    return len(made.intersection(words)) >= 0.75 * len(words)
 
 
 def _convert(

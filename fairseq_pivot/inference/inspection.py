@@ -12,8 +12,9 @@ from torch.nn.functional import cosine_similarity
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference import bundle
+from fairseq_pivot.text.marks import WORD_START, is_text
 from fairseq_pivot.text.normalise import normalise
-from fairseq_pivot.text.subwords import SPECIALS, load_subwords
+from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import ROW_PER_TOKEN, SIDES, Checkpoint, Side, Stage
 
 NEIGHBOURS = 10
@@ -87,7 +88,7 @@ class Inspected:
                 nearest = [
                     (symbol, round(cosine, 4))
                     for cosine, symbol in sorted(zip(cosines, symbols, strict=True), reverse=True)
-                    if symbol not in (*SPECIALS, *pieces) and not symbol.startswith(bundle.FILLER)
+                    if is_text(symbol) and symbol not in pieces
                 ]
                 found[side] = {"pieces": pieces, "nearest": dict(nearest[:NEIGHBOURS])}
         if not found:
@@ -98,7 +99,7 @@ class Inspected:
 
     def _pieces(self, word: str, side: Side) -> list[str] | None:
         """A checkpoint has no subword model, so there a word must be one piece."""
-        spellings = [["▁" + word], [word]]
+        spellings = [[WORD_START + word], [word]]
         if self._manifest:
             spellings += load_subwords(self._path / _SUBWORDS[side]).encode([word])
         return next(filter(set(self._symbols[side]).issuperset, spellings), None)

@@ -10,17 +10,17 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_ATTRIBUTES = r"""(?: +[\w:.-]+(?:=(?:"[^"<]*"|'[^'<]*'|[^ <>"']+))?)* ?/?>"""
-_TAG = rf"<(?:/?[A-Za-z][\w:.-]*{_ATTRIBUTES}|[!?][^<>]*>)"
-_BLOCKS = "p|div|br|hr|li|[uod]l|d[td]|h[1-6]|t[rdh]|table|title|blockquote|option|seg"
-# Text on the two sides of such a tag is never one sentence.
-BLOCK_TAG = re.compile(rf"( ?</?(?:{_BLOCKS}){_ATTRIBUTES} ?)", re.IGNORECASE)
-_ENTITY = re.compile(r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.tags import ENTITY, TAG
+
 _ADDRESS = r"""\b(?:https?://|www\.)[^ <>"]*[^ <>"'.,;:!?)»”]"""
-_VERBATIM = re.compile(f"({_TAG}|{_ADDRESS})")
+_VERBATIM = re.compile(f"({TAG.pattern}|{_ADDRESS})")
 _ALPHABETIC = "A-Za-zÀ-ÖØ-öø-ԯḀ-ỿ"  # Latin, Greek and Cyrillic, where a space ends a word
 _UNITS = re.compile(f"[{_ALPHABETIC}]+|.")
 _INSIDE_WORD = re.compile(f"[{_ALPHABETIC}0-9]{{2}}")
+_SPACES = re.compile(r"[^\S\u202f]+")
+# Normalised text keeps these where a spelling needs them, but a model may never have seen them.
+_SEPARATORS = {"\u202f": " ", "\u180e": "", "\u200b": ""}
 _LOOKALIKES = dict(zip("’‘ʼ'“”„‐‑–—", "'''’\"\"\"----", strict=True))
 
 
@@ -36,6 +36,14 @@ class Alphabet:
 
     def __init__(self, characters: Iterable[str]) -> None:
         self._known = frozenset(characters) | {" "}
+        self._unknown_separators = [s for s in _SEPARATORS.items() if s[0] not in self._known]
+
+    def respace(self, line: str) -> str:
+        """A normalised `line` with none of the narrow or invisible separators that are unknown."""
+        for separator, plain in self._unknown_separators:
+            if separator in line:
+                line = normalise(line.replace(separator, plain))
+        return line
 
     def lift(self, text: str, escaped: bool) -> tuple[str, list[Kept]]:
         """Return what the model can read of `text`, and the rest by its position in that."""
@@ -51,7 +59,7 @@ class Alphabet:
             if run:
                 spaced = plain[-1:] == [" "]
                 kept.append(Kept(len(plain), " " * spaced + run))
-                if not spaced and re.sub(_TAG, "", run):
+                if not spaced and TAG.sub("", run):
                     plain.append(" ")
                 run = ""
             plain += readable
@@ -64,8 +72,8 @@ class Alphabet:
                 yield part, None
                 continue
             if escaped:
-                part = _ENTITY.sub(lambda entity: html.unescape(entity[0]), part)
-            for unit in _UNITS.findall(re.sub(r"\s+", " ", part)):
+                part = ENTITY.sub(lambda entity: html.unescape(entity[0]), part)
+            for unit in _UNITS.findall(_SPACES.sub(" ", part)):
                 stand_ins = (
                     unit,
                     _LOOKALIKES.get(unit, unit),
@@ -74,10 +82,6 @@ class Alphabet:
                 )
                 readable = next(filter(self._known.issuperset, stand_ins), None)
                 yield escape(unit) if escaped else unit, readable
-
-
-def has_entities(line: str) -> bool:
-    return any(html.unescape(entity) != entity for entity in _ENTITY.findall(line))
 
 
 def escape(text: str) -> str:

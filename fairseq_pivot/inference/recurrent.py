@@ -13,7 +13,8 @@ from fairseq.models.lstm import LSTMModel
 from fairseq.sequence_generator import SequenceGenerator
 
 from fairseq_pivot.inference import bundle
-from fairseq_pivot.transfer.checkpoint import Checkpoint
+from fairseq_pivot.text.marks import is_filler
+from fairseq_pivot.transfer.checkpoint import SIDES, Checkpoint
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class FairseqTranslator:
     def __init__(
         self, folder: Path, manifest: bundle.Manifest, device: str, threads: int | None
     ) -> None:
+        if threads:
+            torch.set_num_threads(threads)
+        checkpoint = Checkpoint.read(folder / bundle.CHECKPOINT)
+        if record := checkpoint.record:
+            bundle.check_dictionaries(folder, manifest, *(record["symbols"][s] for s in SIDES))
         self._source, self._target = (
             Dictionary.load(str(bundle.dictionary_path(folder, language)))
             for language in (manifest.source_lang, manifest.target_lang)
         )
-        checkpoint = Checkpoint.read(folder / bundle.CHECKPOINT)
         task = SimpleNamespace(source_dictionary=self._source, target_dictionary=self._target)
         self._model = LSTMModel.build_model(Namespace(**checkpoint.options("model")), task)
         self._model.load_state_dict(checkpoint.state["model"])
@@ -49,13 +54,11 @@ class FairseqTranslator:
         self._place, self.device = device, device.partition(":")[0]
 
         symbols = enumerate(self._target.symbols)
-        fillers = [number for number, symbol in symbols if symbol.startswith(bundle.FILLER)]
+        fillers = [number for number, symbol in symbols if is_filler(symbol)]
         banned = torch.zeros(len(self._target), device=device)
         banned[[self._target.bos(), self._target.unk(), *fillers]] = -torch.inf
         output_layer = self._model.decoder.output_layer
         self._model.decoder.output_layer = lambda features: output_layer(features) + banned
-        if threads:
-            torch.set_num_threads(threads)
 
     def translate_batch(
         self,

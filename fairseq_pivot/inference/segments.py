@@ -1,22 +1,27 @@
 """A line becomes sentences that the model can take, and the text that stands between them."""
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-import sentencex
-
-from fairseq_pivot.inference.bundle import FILLER
-from fairseq_pivot.inference.markup import BLOCK_TAG, Alphabet, Kept, has_entities
-from fairseq_pivot.text.subwords import SPECIALS, SentencePiece, Subwords
+from fairseq_pivot.inference.markup import Alphabet, Kept
+from fairseq_pivot.inference.sentence_ends import SentenceEnds
+from fairseq_pivot.text.marks import SPECIALS, is_filler
+from fairseq_pivot.text.subwords import Subwords
+from fairseq_pivot.text.tags import BLOCK_TAG, has_entities
 
 Pieces = tuple[str, ...]
 
-# sentencex also cuts after an initial ("M. Dupont"), after a list's number, and inside a
-# file name. A sentence does not end there.
-_FALSE_END = re.compile(r"(?:(?<![^\s(])[A-ZÀ-Þ]\. |^\w{1,3}\. |[!-~])$")
-_BREAKS = [re.compile(mark) for mark in (r"[.!?…;:][ »”\")]* |[。！？；]", r", |[，、]", " ")]
+# Where to cut a sentence that is too long, the best first: after a clause, a comma or a word.
+_BREAKS = [
+    re.compile(r"[.!?…;:؛؟፤፥][ »”\")]* |[。！？；]"),
+    re.compile(r"[,،՝] |[，、፣၊᠂]"),
+    re.compile(" "),
+    re.compile("[\u200b་፡]"),
+]
 
 
 class Segment(NamedTuple):
@@ -33,16 +38,17 @@ class Segmenter:
     ) -> None:
         """`symbols` is the source dictionary; `gap` stands between two translated sentences."""
         self._subwords = subwords
-        self._language = re.split("[-_]", language)[0]
+        self._sentence_ends = SentenceEnds(language)
         self._max_pieces = max_pieces
         self._gap = gap
         self._known = frozenset(symbols) - SPECIALS
-        self._joint = "" if isinstance(subwords, SentencePiece) else "@@"
-        real = [piece for piece in self._known if not piece.startswith(FILLER)]
+        self._joiner = subwords.joiner
+        real = [piece for piece in self._known if not is_filler(piece)]
         self._alphabet = Alphabet(subwords.decode(real))
 
     def split(self, line: str) -> Iterator[str | Segment]:
         """The parts of a normalised line, in order. A string is copied to the output."""
+        line = self._alphabet.respace(line)
         escaped = has_entities(line)
         for index, block in enumerate(BLOCK_TAG.split(line)):
             if index % 2:
@@ -64,13 +70,8 @@ class Segmenter:
             yield from (item.text for item in waiting)
 
     def _sentences(self, text: str) -> Iterator[tuple[int, int, Pieces]]:
-        start = end = 0
-        for sentence in sentencex.segment(self._language, text)[:-1]:
-            end += len(sentence)
-            if not _FALSE_END.search(sentence):
-                yield from self._parts(text, start, end)
-                start = end
-        yield from self._parts(text, start, len(text))
+        for start, end in pairwise([0, *self._sentence_ends(text), len(text)]):
+            yield from self._parts(text, start, end)
 
     def _parts(self, text: str, start: int, end: int) -> Iterator[tuple[int, int, Pieces]]:
         """Halve `text[start:end]` at its strongest breaks until each part is short enough."""
@@ -84,6 +85,11 @@ class Segmenter:
             yield start, end, pieces
             return
         middle, margin = (start + end) // 2, len(span) // 5
+        # A letter keeps its vowel signs and accents.
+        letters = (
+            i for i in range(middle, end - margin) if unicodedata.category(text[i])[0] != "M"
+        )
+        middle = next(letters, middle)
         cuts = ([m.end() for m in b.finditer(text, start + margin, end - margin)] for b in _BREAKS)
         cut = min(next(filter(None, cuts), [middle]), key=lambda cut: abs(cut - middle))
         cut = cut if cut < end else middle
@@ -98,10 +104,10 @@ class Segmenter:
 
     def _spell(self, piece: str) -> Iterator[str]:
         """Spell a piece that the training text lacked with smaller ones, rather than <unk>."""
-        while piece not in self._known and (size := len(piece.removesuffix(self._joint))) > 1:
-            heads = (n for n in range(size - 1, 1, -1) if piece[:n] + self._joint in self._known)
+        while piece not in self._known and (size := len(piece.removesuffix(self._joiner))) > 1:
+            heads = (n for n in range(size - 1, 1, -1) if piece[:n] + self._joiner in self._known)
             cut = next(heads, 1)
-            yield piece[:cut] + self._joint
+            yield piece[:cut] + self._joiner
             piece = piece[cut:]
         yield piece
 

@@ -14,12 +14,13 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference import bundle, markup
 from fairseq_pivot.inference.engine import Engine, Search
 from fairseq_pivot.inference.segments import Segment, Segmenter
+from fairseq_pivot.inference.sentence_ends import sentence_gap
+from fairseq_pivot.text.languages import same_language
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import load_subwords
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_LINES = 8192
-_UNSPACED_LANGUAGES = ("zh", "ja")
 
 
 class Hypothesis(NamedTuple):
@@ -30,7 +31,7 @@ class Hypothesis(NamedTuple):
 
 
 class Translator:
-    """Translates with one bundle, or with a cascade of them. Threads may share it.
+    """Translates with one bundle, or with a cascade of them. Threads and forks may share it.
 
     Args:
         bundles: Folders written by `run` or `export`; each one's target is the next one's source.
@@ -58,7 +59,7 @@ class Translator:
         self._search = Search(beam_size, threads, device, precision, shortlist, length_penalty)
         chain = [(Path(path), bundle.Manifest.read(Path(path))) for path in bundles]
         for (first, giver), (second, taker) in pairwise(chain):
-            if giver.target_lang != taker.source_lang:
+            if not same_language(giver.target_lang, taker.source_lang):
                 raise PivotError(
                     f"{first} writes {giver.target_lang}, but {second} reads {taker.source_lang}. "
                     "In a cascade, the source-pivot bundle comes first."
@@ -108,7 +109,7 @@ class _Model:
             bundle.read_dictionary(folder, manifest.source_lang),
             manifest.source_lang,
             manifest.max_source_pieces,
-            gap="" if manifest.target_lang[:2] in _UNSPACED_LANGUAGES else " ",
+            gap=sentence_gap(manifest.target_lang),
         )
 
     def translate(self, lines: Sequence[str], n: int) -> list[list[Hypothesis]]:

@@ -9,16 +9,9 @@ from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.text.marks import SPECIALS
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import (
-    BACKENDS,
-    LITERAL_MARK,
-    SPACE_MARK,
-    SPECIALS,
-    SentencePiece,
-    Subwords,
-    load_subwords,
-)
+from fairseq_pivot.text.subwords import BACKENDS, SentencePiece, Subwords, load_subwords
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +32,7 @@ def learn_subwords(
         return load_subwords(folder)
     if settings.size is None:
         raise PivotError("set subwords.size, or give an existing subwords.model.")
-    lines = _sample(texts, seed)
+    lines = list(map(backend.escape, _sample(texts, seed)))
     if not any(len(word) > 1 for line in lines for word in line.split()):
         raise PivotError(f"too little text to learn subwords in {', '.join(map(str, texts))}.")
     if backend is SentencePiece:
@@ -69,7 +62,6 @@ def _sample(texts: Sequence[Path], seed: int) -> list[str]:
 def _learn_pieces(lines: list[str], size: int, algorithm: str) -> tuple[bytes, int]:
     import sentencepiece
 
-    lines = [line.replace(SPACE_MARK, LITERAL_MARK) for line in lines]
     fewest = len({" "}.union(*lines)) + len(SPECIALS)
     # SentencePiece merges until every word is whole. The parts of a new word then never occur
     # in training, and so are not in fairseq's dictionary.

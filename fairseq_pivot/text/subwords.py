@@ -8,16 +8,14 @@ import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.text.marks import JOINER, SPECIALS, WORD_START
 
-SPECIALS = frozenset({"<s>", "<pad>", "</s>", "<unk>"})
-# SentencePiece writes a space as U+2581, so a literal one travels as a control character,
-# which no normalised line holds.
-SPACE_MARK, LITERAL_MARK = "\u2581", "\x91"
+_END = "</w>"  # in BPE codes, the end of a word
 
 
 class Subwords(ABC):
@@ -26,10 +24,27 @@ class Subwords(ABC):
     kind: ClassVar[str]  # also fairseq's name for it, after --bpe
     file_name: ClassVar[str]
     file_flag: ClassVar[str]
+    joiner: ClassVar[str]  # ends a piece that does not end its word
+    # These travel as control characters, which no normalised line holds. fairseq would split a
+    # piece at Mongolian's narrow no-break space, as at any white space.
+    _stand_ins: ClassVar[dict[str, str]] = {"\u202f": "\x92"}
     content: bytes
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+
+    @classmethod
+    def escape(cls, line: str) -> str:
+        """A normalised line as the backend is to see it, in learning as in splitting."""
+        for character, stand_in in cls._stand_ins.items():
+            line = line.replace(character, stand_in)
+        return line
+
+    @classmethod
+    def _unescape(cls, line: str) -> str:
+        for character, stand_in in cls._stand_ins.items():
+            line = line.replace(stand_in, character)
+        return line
 
     @abstractmethod
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
@@ -38,6 +53,14 @@ class Subwords(ABC):
     @abstractmethod
     def decode(self, pieces: Sequence[str]) -> str:
         """The line that `pieces` spell."""
+
+    @abstractmethod
+    def can_make(self, piece: str) -> bool:
+        """Whether `piece` is in the model's vocabulary, or is how it passes on unknown text."""
+
+    @abstractmethod
+    def merged_pieces(self) -> list[str]:
+        """What each BPE merge makes, in the order of learning. A unigram model has none."""
 
     def save(self, folder: Path) -> None:
         """Write the one file that `load_subwords(folder)` needs."""
@@ -56,6 +79,9 @@ class SentencePiece(Subwords):
     kind = "sentencepiece"
     file_name = "sentencepiece.model"
     file_flag = "--sentencepiece-model"
+    joiner = ""
+    # A literal word mark would come back as a space.
+    _stand_ins: ClassVar[dict[str, str]] = {**Subwords._stand_ins, WORD_START: "\x91"}
 
     def __init__(self, path: Path) -> None:
         from sentencepiece import SentencePieceProcessor
@@ -69,7 +95,7 @@ class SentencePiece(Subwords):
             raise PivotError(f"{path} is neither a SentencePiece model nor BPE codes.") from error
 
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
-        escaped = [line.replace(SPACE_MARK, LITERAL_MARK) for line in lines]
+        escaped = list(map(self.escape, lines))
         # For a list it starts threads, which takes ten times as long as one sentence.
         encode = partial(self._model.encode, out_type=str)
         return [
@@ -81,13 +107,26 @@ class SentencePiece(Subwords):
 
     def decode(self, pieces: Sequence[str]) -> str:
         line = self._model.decode_pieces(list(pieces)) if pieces else ""
-        return line.replace(LITERAL_MARK, SPACE_MARK).strip()
+        return self._unescape(line).strip(" ")
+
+    def can_make(self, piece: str) -> bool:
+        def known(text: str) -> bool:
+            return self._model.piece_to_id(text) != self._model.unk_id()
+
+        return known(piece) or not any(map(known, piece))
+
+    def merged_pieces(self) -> list[str]:
+        ids = list(range(len(self._model)))
+        if not all(score.is_integer() for score in self._model.get_score(ids)):  # BPE's are ranks
+            return []
+        return [piece for piece in self._model.id_to_piece(ids) if len(piece) > 1]
 
 
 class _Codes(Subwords):
     """A list of BPE merges (Sennrich et al., 2016), read from either tool's file format."""
 
     file_flag = "--bpe-codes"
+    joiner = JOINER
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -102,8 +141,8 @@ class _Codes(Subwords):
         self._merges = [
             (left, right)
             for left, right, *_ in rows
-            if (piece := (left + right).removesuffix("</w>")) not in SPECIALS
-            and not piece.endswith("@@")
+            if (piece := (left + right).removesuffix(_END)) not in SPECIALS
+            and not piece.endswith(JOINER)
         ]
         if not self._merges:
             raise PivotError(f"{path} holds no BPE merges.")
@@ -111,7 +150,21 @@ class _Codes(Subwords):
             self._version = f"#version: 0.{2 if len(rows[0]) == 3 else 1}"
 
     def decode(self, pieces: Sequence[str]) -> str:
-        return "".join(p[:-2] if p.endswith("@@") else p + " " for p in pieces).rstrip()
+        parts = (p.removesuffix(JOINER) if p.endswith(JOINER) else p + " " for p in pieces)
+        return self._unescape("".join(parts).rstrip())
+
+    def can_make(self, piece: str) -> bool:
+        # In the old codes, a word's end is a symbol of its own that need not be merged.
+        old = self._version == "#version: 0.1" and piece + JOINER in self._vocabulary
+        return old or piece in self._vocabulary or len(piece.removesuffix(JOINER)) == 1
+
+    def merged_pieces(self) -> list[str]:
+        merged = map("".join, self._merges)
+        return [p.removesuffix(_END) if p.endswith(_END) else p + JOINER for p in merged]
+
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset(self.merged_pieces())
 
 
 class SubwordNmt(_Codes):
@@ -129,7 +182,7 @@ class SubwordNmt(_Codes):
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
         if len(self._model.cache) > 1_000_000:  # it would keep every word of a corpus
             self._model.cache.clear()
-        return [self._model.segment_tokens(line.split()) for line in lines]
+        return [self._model.segment_tokens(self.escape(line).split()) for line in lines]
 
 
 class FastBpe(_Codes):
@@ -157,7 +210,7 @@ class FastBpe(_Codes):
             self._model = fastBPE(str(Path(scratch, self.file_name)))
 
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
-        return [line.split() for line in self._model.apply(list(lines))]
+        return [line.split() for line in self._model.apply(list(map(self.escape, lines)))]
 
 
 BACKENDS: dict[str, type[SentencePiece | SubwordNmt | FastBpe]] = {

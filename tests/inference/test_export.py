@@ -9,6 +9,8 @@ from fairseq_pivot import Translator
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.bundle import Manifest, add_scores
 from fairseq_pivot.inference.export import export_bundle
+from fairseq_pivot.inference.subword_check import fits_dictionary, fits_text, has_further_merges
+from fairseq_pivot.text.dictionary import count_pieces, segmented_lines, write_lines
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
@@ -104,6 +106,50 @@ def test_wrong_subwords_are_refused(fr_en, toy, tmp_path, kind):
         export_bundle([fr_en], tmp_path / "out", tmp_path, toy.subwords)
 
 
+@pytest.mark.parametrize("with_text", [False, True])
+def test_subwords_of_another_size_are_refused(fr_en, toy, tmp_path, with_text):
+    size = len(load_subwords(toy.subwords).merged_pieces())
+    learn_subwords(sorted(toy.text.glob("train.*")), tmp_path, SubwordSettings(size=size - 20), 1)
+    text = (toy.fr_en / "train.fr-en.fr", toy.fr_en / "train.fr-en.en") if with_text else None
+    with pytest.raises(PivotError, match="subword model of this checkpoint"):
+        export_bundle([fr_en], tmp_path / "out", tmp_path, tmp_path, None, text)
+
+
+@pytest.mark.parametrize("kind", ["sentencepiece", "subword_nmt"])
+def test_a_model_with_more_merges_is_told_from_the_right_one(toy_text, tmp_path, kind):
+    texts = [toy_text / "train.fr-de.fr", toy_text / "train.fr-de.de"]
+    right, larger = (
+        learn_subwords(texts, tmp_path / str(size), SubwordSettings(kind=kind, size=size), 1)
+        for size in (200, 400)
+    )
+    dictionary = list(count_pieces(right, texts[:1]))
+    write_lines(segmented_lines(right, texts[:1]), tmp_path / "text")
+    assert fits_dictionary([right], dictionary) and fits_text(right, tmp_path / "text", dictionary)
+    assert not has_further_merges(right, dictionary)
+    assert has_further_merges(larger, dictionary)
+    assert not fits_text(larger, tmp_path / "text", dictionary)
+
+
+def test_an_inherited_encoder_keeps_its_parents_sentence_length(fr_en, toy, tmp_path):
+    def inherit(state):
+        state["task_state"][RECORD_KEY]["parents"] = {"encoder": Checkpoint.read(fr_en).stage}
+
+    child = altered(fr_en, tmp_path / "child.pt", inherit)
+    text = toy.fr_en / "train.fr-en.fr", toy.fr_en / "train.fr-en.en"
+    (tmp_path / "earlier").write_text("a " * 70 + "\n")
+    for earlier, longest in (([], 100), ([tmp_path / "earlier"], 70)):
+        out = tmp_path / str(longest)
+        export_bundle([child], out, toy.subwords, toy.subwords, None, text, earlier)
+        assert Manifest.read(out).max_source_pieces == longest
+
+
+def test_a_manifest_may_lack_an_optional_key_or_have_an_unknown_one(fr_en_bundle, tmp_path):
+    stored = json.loads((fr_en_bundle / "bundle.json").read_text())
+    del stored["scores"]
+    (tmp_path / "bundle.json").write_text(json.dumps(stored | {"later": 1}))
+    assert Manifest.read(tmp_path) == Manifest.read(fr_en_bundle)
+
+
 def test_wrong_training_text_is_refused(fr_en, toy, tmp_path):
     for names, message in [
         ((toy.text / "train.fr-en.fr", toy.text / "train.fr-en.en"), "split into subwords"),
@@ -136,6 +182,12 @@ def test_scores_are_replaced(fr_en_bundle, tmp_path):
         ("bundle.json", json.dumps({"format": 2}), "format version 2.*Upgrade"),
         ("bundle.json", '{"format": 1', "damaged"),
         ("bundle.json", None, "no bundle"),
+        ("bundle.json", '{"format": 1}', "damaged"),
+        ("dict.fr.txt", "", "dict.fr.txt is missing, cut short"),
+        ("dict.fr.txt", "e 1\ns", "dict.fr.txt is missing, cut short"),
+        ("dict.en.txt", "e 1\n", "dict.en.txt is missing, cut short"),
+        ("dict.en.txt", None, "dict.en.txt is missing, cut short"),
+        ("source_subwords/sentencepiece.model", "", "SentencePiece model"),
         ("ctranslate2/model.bin", "", "cannot load"),
         ("ctranslate2/model.bin", None, "cannot load"),
         ("source_subwords/sentencepiece.model", None, "no subword model"),

@@ -1,9 +1,12 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairseq_pivot.inference.markup import Alphabet, Kept, restore
 from fairseq_pivot.inference.segments import Segment, Segmenter
+from fairseq_pivot.inference.sentence_ends import SentenceEnds
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
@@ -41,6 +44,38 @@ def texts(subwords, parts):
 )
 def test_sentence_ends(subwords, sentences):
     assert texts(subwords, segmenter(subwords).split(" ".join(sentences))) == sentences
+
+
+@pytest.mark.parametrize(
+    ("codes", "sentences"),
+    [
+        ("am amh ti", ["ልጁ መጣ፡፡ ", "እናቱ፡ሄደች። ", "ልጁ መጣ:: ", "እናቱ ሄደች፡፡"]),
+        ("bo bod dz", ["ང་འགྲོ་གི་ཡིན། ", "ཁོ་ཡོང་ངོ་། །", "ཁོ་ཡོང་གི་རེད།"]),
+        ("km khm", ["ខ្ញុំទៅផ្សារ។ ", "ត្រី សាច់ ។ល។ នៅផ្ទះ។", "គាត់នៅផ្ទះ៕"]),
+        ("hy hye hyw", ["Նա եկավ 12:30 ժամին: ", "Գնա՜ տուն։ ", "Ինչո՞ւ գնացինք:"]),
+        ("my mya shn", ["မြို့၏ ဈေးသည်၊ ကြီးသည်။ ", "ဈေးသည် ကြီးသည်။"]),
+        ("de DE deu deu_Latn ger", ["Sie kommt am 21. Mai. ", "Gut so."]),
+        ("hi npi mai qaa", ["वह आया। ", "हम गए| ", "वह आया॥"]),
+        ("bn asm", ["সে এল৷ ", "আমরা গেলাম।"]),
+        ("ur urd", ["وہ آیا۔ ", "ہم گئے؟ ", "وہ آیا۔"]),
+        ("sat", ["ᱟᱢ ᱥᱮᱱ ᱾ ", "ᱤᱧ ᱦᱮᱡ ᱾"]),
+        ("th tha", ["เขาเกิดปี พ.ศ. 2500 ที่นี่"]),
+        ("ja jpn", ["「行く。」と言った。", "そうだ。"]),
+        ("el ell", ["Τι κάνεις; ", "Καλά."]),
+    ],
+)
+def test_sentence_ends_in_other_scripts(codes, sentences):
+    text = "".join(sentences)
+    for code in codes.split():
+        ends = [0, *SentenceEnds(code)(text), len(text)]
+        assert [text[start:end] for start, end in pairwise(ends)] == sentences, code
+
+
+def test_separators_that_the_model_never_saw_are_read_as_plain_text():
+    line = "a\u202fb\u180ea\u200bb"
+    assert Alphabet("ab").respace(line) == "a bab"
+    knowing = Alphabet(line)
+    assert knowing.lift(knowing.respace(line + "<i>"), escaped=False)[0] == line
 
 
 def test_long_sentence_is_halved_at_its_strongest_break(subwords):

@@ -1,8 +1,11 @@
 import os
 import random
 import re
+import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from unicodedata import normalize
 
 import pytest
@@ -13,6 +16,7 @@ from toy import call
 from fairseq_pivot import Translator
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.evaluation.scores import score
+from fairseq_pivot.inference.bundle import Manifest
 
 
 def bleu(hypotheses, references):
@@ -32,6 +36,47 @@ def test_cascade_is_one_model_after_the_other(fr_en_bundle, en_de_bundle, transl
     assert (cascade.source_lang, cascade.target_lang) == ("fr", "de")
     with pytest.raises(PivotError, match=r"writes de, but .* reads fr"):
         Translator(en_de_bundle, fr_en_bundle)
+
+
+def relabelled(bundle, folder, target):
+    copy = shutil.copytree(bundle, folder / target)
+    (copy / "dict.en.txt").rename(copy / f"dict.{target}.txt")
+    replace(Manifest.read(copy), target_lang=target).write(copy)
+    return copy
+
+
+def test_cascade_chains_equivalent_codes(fr_en_bundle, en_de_bundle, test_set, tmp_path):
+    lines = test_set["fr"][:3]
+    cascade = Translator(relabelled(fr_en_bundle, tmp_path, "eng_Latn"), en_de_bundle)
+    assert cascade.translate(lines) == Translator(fr_en_bundle, en_de_bundle).translate(lines)
+
+
+@pytest.mark.parametrize(("target", "gap"), [("jav", " "), ("th", " "), ("cmn", ""), ("jpn", "")])
+def test_sentences_are_joined_as_the_target_is_written(
+    fr_en_bundle, translator, test_set, tmp_path, target, gap
+):
+    lines = test_set["fr"][:2]
+    joined = Translator(relabelled(fr_en_bundle, tmp_path, target)).translate([" ".join(lines)])
+    assert joined == [gap.join(translator.translate(lines))]
+
+
+@pytest.mark.parametrize("in_child", ["print(*translator.translate([line]))", "print(expected)"])
+def test_a_forked_process_translates_and_exits(fr_en_bundle, test_set, in_child):
+    script = f"""
+import os, signal, sys
+from fairseq_pivot import Translator
+translator, line = Translator(sys.argv[1], threads=2), sys.argv[2]
+[expected] = translator.translate([line])
+if not os.fork():
+    signal.alarm(60)
+    {in_child}
+    sys.exit()
+assert os.wait()[1] == 0
+print(*translator.translate([line]))
+"""
+    arguments = [sys.executable, "-c", script, fr_en_bundle, test_set["fr"][0]]
+    child, parent = subprocess.check_output(arguments).splitlines()
+    assert child == parent
 
 
 def test_neighbours_and_threads_change_nothing(fr_en_bundle, translator, test_set):

@@ -21,9 +21,10 @@ from fairseq_pivot.text.dictionary import (
     write_lines,
 )
 from fairseq_pivot.text.learning import learn_subwords
+from fairseq_pivot.text.marks import SPECIALS
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
-from fairseq_pivot.text.subwords import SPECIALS, load_subwords
+from fairseq_pivot.text.subwords import load_subwords
 
 KINDS = {
     "bpe": {},
@@ -77,6 +78,18 @@ def test_any_text_survives_the_round_trip(model, text):
     assert model.decode(pieces) == line
     assert " ".join(pieces).split() == pieces
     assert SPECIALS.isdisjoint(pieces)
+
+
+def test_narrow_and_invisible_separators_survive_the_dictionary(chosen, model, tmp_path):
+    from fairseq.data import Dictionary
+
+    line = "ᠮᠣᠩᠭᠣᠯ\u202fᠤᠨ ᠬᠠᠷ\u180eᠠ ខ្ញុំ\u200bទៅ"
+    for subwords in (model, learn(tmp_path, [line] * 50, **chosen)):
+        [pieces] = subwords.encode([line])
+        write_dictionary(Counter(pieces), tmp_path / "dict")
+        dictionary = Dictionary.load(str(tmp_path / "dict"))
+        ids = dictionary.encode_line(" ".join(pieces), add_if_not_exist=False)
+        assert subwords.decode(dictionary.string(ids).split()) == line
 
 
 def test_a_special_symbol_in_an_unseen_script_stays_text(tmp_path):
