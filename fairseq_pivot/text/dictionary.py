@@ -1,5 +1,6 @@
 """Segmented text and the dictionary that fairseq reads beside it."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import chain
@@ -10,6 +11,14 @@ from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import Subwords
 
 MAX_UNKNOWN_SHARE = 0.2
+# Scripts with hundreds or thousands of letters: Ethiopic, Canadian syllabics, kana, Han, Yi, Vai
+# and Hangul.
+LARGE_SCRIPT_LETTER = re.compile(
+    "[\u1200-\u135a\u1401-\u166c\u3041-\u30fa\u3400-\u9fff\ua000-\ua48c\ua500-\ua60b"
+    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+# A small text in such a script lacks many of its letters, so more unknown pieces are normal.
+MAX_LARGE_SCRIPT_SHARE = 0.6
 
 
 def segmented_lines(subwords: Subwords, texts: Iterable[Path]) -> Iterator[list[str]]:
@@ -45,8 +54,12 @@ def check_unknown_share(
 ) -> None:
     """Refuse validation text, named by `what`, that the model would largely see as `<unk>`."""
     unknown = Counter({p: n for p, n in valid_counts.items() if p not in known_pieces})
-    share = unknown.total() / max(1, sum(valid_counts.values()))
-    if share > MAX_UNKNOWN_SHARE:
+    tolerated = sum(
+        count * (MAX_LARGE_SCRIPT_SHARE if LARGE_SCRIPT_LETTER.search(piece) else MAX_UNKNOWN_SHARE)
+        for piece, count in valid_counts.items()
+    )
+    if unknown.total() > round(tolerated, 6):
+        share = unknown.total() / sum(valid_counts.values())
         examples = " ".join(piece[:20] for piece, _ in unknown.most_common(5))
         raise PivotError(
             f"{share:.0%} of the subwords in {what} never occur in the training text ({examples}). "

@@ -9,6 +9,7 @@ from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.text.dictionary import LARGE_SCRIPT_LETTER
 from fairseq_pivot.text.marks import SPECIALS
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import BACKENDS, SentencePiece, Subwords, load_subwords
@@ -35,13 +36,15 @@ def learn_subwords(
     lines = list(map(backend.escape, _sample(texts, seed)))
     if not any(len(word) > 1 for line in lines for word in line.split()):
         raise PivotError(f"too little text to learn subwords in {', '.join(map(str, texts))}.")
+    wanted = settings.size
     if backend is SentencePiece:
-        content, size = _learn_pieces(lines, settings.size, settings.algorithm)
+        wanted += _room_for_letters(lines, settings.size)
+        content, size = _learn_pieces(lines, wanted, settings.algorithm)
     else:
-        content, size = _learn_merges(lines, settings.size)
-    if size != settings.size:
-        reason = "is too small for" if size < settings.size else "has too many characters for"
-        logger.warning(f"The text {reason} {settings.size:,} subwords; using {size:,}.")
+        content, size = _learn_merges(lines, wanted)
+    if size != wanted:
+        reason = "is too small for" if size < wanted else "has too many characters for"
+        logger.warning(f"The text {reason} {wanted:,} subwords; using {size:,}.")
     with tempfile.TemporaryDirectory() as scratch:
         learnt = Path(scratch, backend.file_name)
         learnt.write_bytes(content)
@@ -57,6 +60,15 @@ def _sample(texts: Sequence[Path], seed: int) -> list[str]:
         with text.open(encoding="utf-8", newline="\n") as file:
             lines += (line[:_LONGEST_SAMPLE_LINE].strip() for line in file if draw() < share)
     return lines
+
+
+def _room_for_letters(lines: list[str], size: int) -> int:
+    """How many pieces to add to `size`, so that a large script's letters crowd out no subwords."""
+    letters = len(LARGE_SCRIPT_LETTER.findall("".join(set[str]().union(*lines))))
+    if letters <= size / 10:  # a few quoted words, or a vocabulary with room to spare
+        return 0
+    logger.info(f"The text's {letters:,} Han or syllabic letters come on top of {size:,} subwords.")
+    return letters
 
 
 def _learn_pieces(lines: list[str], size: int, algorithm: str) -> tuple[bytes, int]:

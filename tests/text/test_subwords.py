@@ -194,8 +194,24 @@ def test_a_small_corpus_gets_a_vocabulary_that_covers_new_text(chosen, count, tm
 
 
 def test_a_large_alphabet_gets_a_larger_vocabulary(tmp_path, caplog):
-    learn(tmp_path, ["".join(map(chr, range(0x4E00, 0x4F00)))], size=100)
+    learn(tmp_path, ["".join(map(chr, range(0x100, 0x200)))], size=100)
     assert "too many characters for 100 subwords" in caplog.text
+
+
+@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
+def test_han_characters_leave_room_for_other_subwords(tmp_path, algorithm):
+    draw, latin = random.Random(0), sentences(300)
+    han = ["".join(chr(0x4E00 + draw.randrange(1000)) for _ in range(20)) for _ in range(300)]
+    alone, mixed = (
+        sum(map(len, learn(tmp_path, lines, algorithm=algorithm).encode(latin)))
+        for lines in (latin, latin + han)
+    )
+    assert mixed < 1.15 * alone
+
+
+def test_a_few_han_characters_do_not_change_the_size(tmp_path):
+    model = learn(tmp_path, [*sentences(300), "北京"])
+    assert len(sentencepiece.SentencePieceProcessor(model_proto=model.content)) == 300
 
 
 def test_a_huge_corpus_is_sampled_by_the_seed(tmp_path, monkeypatch):
@@ -226,6 +242,12 @@ def test_many_unknown_pieces_are_refused():
     check_unknown_share(Counter(le=9, кот=1), {"le"}, "valid.fr")
     with pytest.raises(PivotError, match=r"75% of the subwords in valid\.fr .*кот"):
         check_unknown_share(Counter(le=1, кот=3), {"le"}, "valid.fr")
+
+
+def test_han_text_may_have_more_unknown_pieces_but_not_only_those():
+    check_unknown_share(Counter(我=6, 鑫=4), {"我"}, "valid.zh")
+    with pytest.raises(PivotError, match="90% of the subwords"):
+        check_unknown_share(Counter(我=1, 鑫=9), {"我"}, "valid.zh")
 
 
 def test_only_sentencepiece_has_unigram():
