@@ -1,15 +1,28 @@
-"""Which fairseq is installed."""
+"""Checks that the installed fairseq, torch and sacreBLEU are ones that we can work with."""
 
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
+from pkgutil import resolve_name
 
 from fairseq_pivot.errors import PivotError
 
 FAIRSEQS = ("fairseq", "fairseq-fixed")
+# What we use of other packages beyond their public interface, by the group that is checked at once.
+PRIVATE_PARTS = {
+    "fairseq": ("fairseq.checkpoint_utils:_torch_persistent_save",),
+    "muon": ("torch:_foreach_add_", "torch:_foreach_mul_"),
+    "bf16": ("torch:cpu._is_avx512_bf16_supported", "torch:ops.mkldnn._is_mkldnn_bf16_supported"),
+    "onednn": ("torch:ops.mkldnn._linear_pointwise",),
+    "tuned step": ("torch:_softmax", "torch:_softmax_backward_data"),
+    "sacrebleu": (
+        "sacrebleu.metrics.base:Metric._compute_score_from_stats",
+        "sacrebleu.metrics.base:Metric._extract_corpus_statistics",
+    ),
+}
 
 
 def installed_versions(*packages: str) -> dict[str, str]:
-    """Of those that are installed."""
+    """The version of each of `packages` that is installed."""
     found = {}
     for package in packages:
         try:
@@ -17,6 +30,19 @@ def installed_versions(*packages: str) -> dict[str, str]:
         except PackageNotFoundError:
             continue
     return found
+
+
+def check_private_parts(group: str) -> None:
+    """Refuse a version of a package that lacks one of the `PRIVATE_PARTS` of `group`."""
+    for name in PRIVATE_PARTS[group]:
+        try:
+            resolve_name(name)
+        except (AttributeError, ImportError) as error:
+            dotted = name.replace(":", ".")
+            raise PivotError(
+                f"The installed {dotted.partition('.')[0]} lacks {dotted}, which fairseq-pivot "
+                "needs. Upgrade fairseq-pivot, or install the version that `pip check` asks for."
+            ) from error
 
 
 def check_fairseq() -> None:

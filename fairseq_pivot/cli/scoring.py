@@ -1,8 +1,6 @@
 """The subcommand `score`."""
 
 import json
-import logging
-import unicodedata
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +12,6 @@ from fairseq_pivot.cli.streams import Encoding, Json, print_lines, printable, re
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.evaluation import METRIC_NAMES
 
-logger = logging.getLogger(__name__)
 commands = typer.Typer()
 
 
@@ -31,7 +28,7 @@ def score(
         list[str] | None, Option("--metric", "-m", help="bleu, chrf or ter; by default all.")
     ] = None,
     language: Annotated[
-        str | None, Option(help="The target language: zh, ja and ko have their own tokenizers.")
+        str | None, Option(help="The target language's code; it lets ja and ko use MeCab.")
     ] = None,
     resamples: Annotated[int, Option(help="For the bootstrap between systems.")] = 1000,
     workers: Annotated[int | None, Option(min=1, help="By default one for each core.")] = None,
@@ -64,7 +61,7 @@ def score(
 
 
 def _read_aligned(paths: list[Path], encoding: str) -> dict[Path, list[str]]:
-    """The lines are not normalised, because sacreBLEU's command does not normalise them."""
+    """The lines of each file. All must have equally many."""
     texts = {path: list(read_input(path, encoding)) for path in dict.fromkeys(paths)}
     first = texts[paths[0]]
     for path, lines in texts.items():
@@ -74,8 +71,6 @@ def _read_aligned(paths: list[Path], encoding: str) -> dict[Path, list[str]]:
                 f"{path} has {len(lines):,} lines, but {paths[0]} has {len(first):,}. "
                 + ("The longer one ends in a blank line." if blank_end else "They must match.")
             )
-        if not all(unicodedata.is_normalized("NFC", line) for line in lines):
-            logger.warning(f"{path} is not in Unicode NFC, so equal words may count as different.")
     return texts
 
 

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from joblib import cpu_count
-from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.evaluation import METRIC_NAMES
-from fairseq_pivot.evaluation.ter import FastTER
+from fairseq_pivot.evaluation.metrics import Tokenization, build_metric
+from fairseq_pivot.text.normalise import normalise
 
 METRICS = tuple(METRIC_NAMES)
-MAX_LINE_WORDS = 10_000  # TER's time and memory grow with the square of a line's length
+MAX_LINE_WORDS = 10_000
+MAX_LINE_CHARACTERS = 200_000
 _CHUNK_LINES = 250
 
 
@@ -55,9 +57,14 @@ def score(
 ) -> Scores:
     """Score raw text against one or more sets of references, each as long as `hypotheses`.
 
-    `target_lang` chooses BLEU's tokenizer for Chinese, Japanese and Korean.
+    The script of the references chooses the tokenizers; `target_lang` adds what it cannot tell.
     """
     return scores_of(gather_statistics(hypotheses, references, target_lang, metrics, workers))
+
+
+def check_scoring(language: str | None) -> None:
+    """Raise PivotError now for anything that scoring text in `language` would lack later."""
+    score(["a"], [["a"]], language, workers=1)
 
 
 def scores_of(found: dict[str, Statistics]) -> Scores:
@@ -72,15 +79,24 @@ def gather_statistics(
     metrics: Sequence[str],
     workers: int | None,
 ) -> dict[str, Statistics]:
+    """Each metric's counts for each line. Text that differs only in its encoding is equal."""
     _check(hypotheses, references)
-    scorers = {name: _metric(name, target_lang) for name in metrics}
+    given = [hypotheses, *references]
+    texts = [list(map(_canonical, text)) for text in given]
+    # sacreBLEU itself takes any run of white space for one space.
+    normalised = any(
+        raw != line and raw.split() != line.split()
+        for raw, line in zip(chain(*given), chain(*texts), strict=True)
+    )
+    tokenization = Tokenization.choose(target_lang, "\n".join(chain(*texts[1:])))
+    scorers = {name: build_metric(name, tokenization) for name in metrics}
     for scorer in scorers.values():
-        scorer.num_refs = len(references)  # for the signature; the workers see the references
+        scorer.num_refs, scorer.normalised = len(references), normalised  # for the signature
     chunks = [
-        [text[start : start + _CHUNK_LINES] for text in (hypotheses, *references)]
+        [text[start : start + _CHUNK_LINES] for text in texts]
         for start in range(0, len(hypotheses), _CHUNK_LINES)
     ]
-    count = partial(_count, list(scorers), target_lang)
+    count = partial(_count, list(scorers), tokenization)
     workers = min(workers or cpu_count(), len(chunks))
     # Any other way to start a process would run the caller's script again, unless it is guarded.
     if workers > 1 and sys.platform == "linux":
@@ -92,6 +108,12 @@ def gather_statistics(
         name: Statistics(scorer, np.concatenate([chunk[name] for chunk in counted]))
         for name, scorer in scorers.items()
     }
+
+
+def _canonical(line: str) -> str:
+    """`line` normalised, and without the zero-width spaces that only some writers put in."""
+    line = normalise(line)
+    return normalise(line.replace("\u200b", "")) if "\u200b" in line else line
 
 
 def _check(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
@@ -109,30 +131,18 @@ def _check(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> No
         raise PivotError("There is no line to score.")
     for text in (hypotheses, *references):
         for number, line in enumerate(text, 1):
-            if len(line) > MAX_LINE_WORDS and len(line.split()) > MAX_LINE_WORDS:
+            if len(line) > MAX_LINE_CHARACTERS or len(line.split()) > MAX_LINE_WORDS:
                 raise PivotError(
-                    f"Line {number:,} has over {MAX_LINE_WORDS:,} words. Score one sentence a line."
+                    f"Line {number:,} has over {MAX_LINE_WORDS:,} words or "
+                    f"{MAX_LINE_CHARACTERS:,} characters. Score one sentence a line."
                 )
 
 
-def _metric(name: str, target_lang: str | None) -> Metric:
-    if name not in METRICS:
-        raise PivotError(f"There is no metric '{name}'; choose from {', '.join(METRICS)}.")
-    if name != "bleu":
-        return CHRF() if name == "chrf" else FastTER()
-    try:
-        return BLEU(trg_lang=target_lang or "", force=True)
-    except RuntimeError as error:  # Japanese and Korean need a package, which the message names
-        raise PivotError(" ".join(str(error).split())) from error
-
-
 def _count(
-    names: list[str], target_lang: str | None, chunk: list[Sequence[str]]
+    names: list[str], tokenization: Tokenization, chunk: list[list[str]]
 ) -> dict[str, np.ndarray]:
     hypotheses, *references = chunk
     return {
-        name: np.array(
-            _metric(name, target_lang)._extract_corpus_statistics(hypotheses, references)
-        )
+        name: np.array(build_metric(name, tokenization).counts(hypotheses, references))
         for name in names
     }

@@ -1,5 +1,6 @@
 import json
 import random
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -10,9 +11,10 @@ from sacrebleu.significance import PairedTest
 from toy import call
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.evaluation.scores import METRICS, score
+from fairseq_pivot.evaluation.scores import METRICS, check_scoring, score
 from fairseq_pivot.evaluation.significance import paired_bootstrap
 from fairseq_pivot.evaluation.ter import count_edits
+from fairseq_pivot.text.normalise import normalise
 
 WORDS = [
     "der",
@@ -27,7 +29,7 @@ WORDS = [
     "3,5",
     "„ja“",
     "&amp;",
-    "猫",
+    "кот",
 ]
 
 
@@ -96,6 +98,7 @@ def test_fast_ter_counts_the_same_edits(length, extra, vocabulary, seed):
 
 def test_fast_ter_is_exact_where_the_band_misses_the_best_path(monkeypatch):
     monkeypatch.setattr("sacrebleu.metrics.lib_ter._BEAM_WIDTH", 2)
+    monkeypatch.setattr("fairseq_pivot.evaluation.ter.BAND", 2)
     for line, reference in zip(map(str.split, BAD), map(str.split, REFERENCE), strict=True):
         assert count_edits(line, reference) == translation_edit_rate(line, reference)[0]
 
@@ -131,9 +134,70 @@ def test_command_names_both_files_and_counts(write):
     assert f"{files[0]} has 519 lines, but {files[1]} has 520" in message
 
 
-def test_command_warns_of_decomposed_accents(write):
-    files = write("hyp", ["la\u0308uft"]), write("ref", ["läuft"])
-    assert "hyp is not in Unicode NFC" in call("fairseq-pivot", "score", files[0], "-r", files[1])
+CHINESE = ["今天早上我和妈妈一起去 Aldi 市场。"], [["今天晚上我和妈妈一起去 Aldi 市场。"]]
+
+
+@pytest.mark.parametrize("code", [None, "zh", "zh_CN", "zh-Hant", "zho", "cmn", "yue", "qaa"])
+def test_chinese_is_scored_as_sacrebleu_advises(code):
+    ours = score(*CHINESE, code)
+    for name, metric in {"bleu": BLEU(tokenize="zh"), "ter": TER(True, False, True)}.items():
+        assert getattr(ours, name) == pytest.approx(metric.corpus_score(*CHINESE).score)
+        assert ours.signatures[name] == str(metric.get_signature())
+
+
+@pytest.mark.parametrize(
+    ("codes", "hypothesis", "reference"),
+    [
+        ("th tha", "ฉันไปตลาดกับแม่ตอนเช้า", "ฉันไปตลาดกับแม่ตอนเย็น"),
+        ("km khm_Khmr", "ខ្ញុំទៅផ្សារជាមួយម្ដាយ", "ខ្ញុំ\u200bទៅ\u200bផ្សារ\u200bជាមួយ\u200bប្អូន"),
+        ("lo", "ຂ້ອຍໄປຕະຫຼາດກັບແມ່", "ຂ້ອຍໄປຕະຫຼາດກັບພໍ່"),
+        ("bo", "ང་ཁྲོམ་ལ་འགྲོ་གི་ཡིན།", "ང་ཁྲོམ་ལ་འགྲོ་གི་མིན།"),
+        ("ja jpn", "私は今日母と市場へ行きます。", "私は今日母と市場へ行きました。"),
+        ("am", "ልጁ፡ዛሬ፡ወደ፡ገበያ፡መጣ።", "ልጁ፡ዛሬ፡ወደ፡ገበያ፡ሄደ።"),
+        (
+            "ko kor",
+            "나는 오늘 아침 엄마와 함께 시장에 간다",
+            "나는 오늘 아침 엄마와 함께 시장에 갔다",
+        ),
+    ],
+)
+def test_a_near_miss_scores_well_in_any_script(codes, hypothesis, reference):
+    for code in (None, *codes.split()):
+        check_scoring(code)
+        found = score([hypothesis], [[reference]], code)
+        assert 50 < found.bleu < 100 and 50 < found.chrf < 100 and 0 < found.ter < 35, code
+
+
+def test_characters_are_named_in_the_signature():
+    signatures = score(["ฉันไป"], [["ฉันไป"]]).signatures
+    assert "tok:char" in signatures["bleu"] and "tok:char" in signatures["ter"]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.text("ae\u0301\u09df\u09cbក ᠠ\u180e\u202f\xa0\xad\u200b\u200d\u200f\u2060\ufeff\x1c\x92.")
+)
+def test_normalised_output_is_perfect_against_the_raw_reference(text):
+    reference = f"one two three four {text}"
+    found = score([normalise(reference)], [[reference]])
+    assert (found.bleu, found.chrf, found.ter) == pytest.approx((100, 100, 0))
+
+
+def test_the_signature_says_when_text_was_normalised():
+    assert "unicode:nfc" in score(["läuft"], [["la\u0308uft"]]).signatures["chrf"]
+    assert "unicode" not in score(["oui !"], [["oui\xa0! "]]).signatures["chrf"]
+
+
+@pytest.mark.parametrize(("gap", "units"), [(" ", WORDS), ("", "กขคงจฉชซ")])
+def test_a_long_line_needs_little_memory(gap, units):
+    reference = random.Random(1).choices(units, k=2000)
+    hypothesis = reference[:900] + reference[905:]
+    score(["a"], [["a"]])
+    tracemalloc.start()
+    found = score([gap.join(hypothesis)], [[gap.join(reference)]], metrics=["ter"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.ter == pytest.approx(0.25) and peak < 20e6  # the full table has 32 MB of pointers
 
 
 @pytest.mark.parametrize(
@@ -144,6 +208,7 @@ def test_command_warns_of_decomposed_accents(write):
         (([], [[]]), "no line"),
         ((["a"], [["a"]], None, ["meteor"]), "no metric 'meteor'"),
         ((["a " * 10_001], [["a"]]), "Line 1 has over 10,000 words"),
+        ((["ก" * 200_001], [["ก"]]), "Line 1 has over .* 200,000 characters"),
     ],
 )
 def test_refusals(arguments, message):
