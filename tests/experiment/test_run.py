@@ -146,7 +146,7 @@ def test_the_shell_scripts_train_the_same_models(config, tmp_path):
         SHELL / "common.sh",
         out,
     )
-    assert "BLEU|nrefs:1" in call(SHELL / "generate.sh", out, "merge")
+    assert "tok:13a" in call(SHELL / "generate.sh", out, "merge")
     generated = (out / "generated/merge.toy.de").read_text().splitlines()
     source = next(out.glob("steps/split.*/text/test/toy.fr")).read_text().splitlines()
     typed = call(SHELL / "interactive.sh", out, "merge", input="\n".join(source[:12]))
