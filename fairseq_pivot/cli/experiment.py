@@ -48,9 +48,9 @@ def run(
 @commands.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]) -> None:
     """Write DIR/report.html again, from the systems that are done. The run may be going on."""
-    from fairseq_pivot.experiment import reporting
+    from fairseq_pivot.experiment.results import publishing
 
-    reporting.report(folder)
+    publishing.report(folder)
 
 
 @commands.command()

@@ -6,10 +6,10 @@ from pathlib import Path
 import jinja2
 
 from fairseq_pivot.evaluation import METRIC_NAMES
-from fairseq_pivot.evaluation.report import answer, figures, tables
-from fairseq_pivot.evaluation.report.answer import Groups
-from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import Findings
+from fairseq_pivot.experiment.results.report import answer, figures, tables
+from fairseq_pivot.experiment.results.report.answer import Groups
+from fairseq_pivot.experiment.results.report.curves import Curves
+from fairseq_pivot.experiment.results.report.findings import Findings
 from fairseq_pivot.files import read_written_lines, write_whole
 
 _SAMPLES = 6

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, NullLocator, ScalarFormatter
 
 from fairseq_pivot.evaluation import METRIC_NAMES
-from fairseq_pivot.evaluation.report import answer
-from fairseq_pivot.evaluation.report.answer import Groups
-from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import Result, Training
-from fairseq_pivot.evaluation.report.intervals import estimate
+from fairseq_pivot.experiment.results.report import answer
+from fairseq_pivot.experiment.results.report.answer import Groups
+from fairseq_pivot.experiment.results.report.curves import Curves
+from fairseq_pivot.experiment.results.report.findings import Result, Training
+from fairseq_pivot.experiment.results.report.intervals import estimate
 
 # Okabe and Ito's colours, which readers with any kind of colour vision can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

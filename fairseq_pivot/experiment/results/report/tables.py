@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from fairseq_pivot.evaluation import METRIC_NAMES
-from fairseq_pivot.evaluation.report import answer
-from fairseq_pivot.evaluation.report.answer import Groups
-from fairseq_pivot.evaluation.report.curves import Curves
-from fairseq_pivot.evaluation.report.findings import Findings, Training
-from fairseq_pivot.evaluation.report.formats import Cell, Table
-from fairseq_pivot.evaluation.report.intervals import estimate
+from fairseq_pivot.experiment.results.report import answer
+from fairseq_pivot.experiment.results.report.answer import Groups
+from fairseq_pivot.experiment.results.report.curves import Curves
+from fairseq_pivot.experiment.results.report.findings import Findings, Training
+from fairseq_pivot.experiment.results.report.formats import Cell, Table
+from fairseq_pivot.experiment.results.report.intervals import estimate
 
 
 def scores(groups: Groups, test: str) -> Table:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import mean
 
-from fairseq_pivot.evaluation.report.findings import Point, Result
-from fairseq_pivot.evaluation.report.intervals import Interval, estimate
+from fairseq_pivot.experiment.results.report.findings import Point, Result
+from fairseq_pivot.experiment.results.report.intervals import Interval, estimate
 from fairseq_pivot.text import FEW_LINES
 
 USEFUL_GAIN = 0.5  # BLEU for twice the pivot text

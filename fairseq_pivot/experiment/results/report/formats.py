@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 
-from fairseq_pivot.evaluation.report.intervals import Interval
+from fairseq_pivot.experiment.results.report.intervals import Interval
 
 Cell = str | int | float | Interval | None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from fairseq_pivot.evaluation.report.findings import Result
+from fairseq_pivot.experiment.results.report.findings import Result
 
 
 @dataclass(frozen=True)
