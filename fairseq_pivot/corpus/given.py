@@ -1,4 +1,4 @@
-"""Validation and test sets that the user gives. One set may hold two or all three languages."""
+"""Validation and test sets that the user gives. One set may hold two or more of the languages."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,18 +8,21 @@ from fairseq_pivot.corpus.cleaning import Corpus, Report, side_files
 from fairseq_pivot.corpus.languages import MissingLanguageError, Pair
 from fairseq_pivot.corpus.reader import locate, read_pairs
 from fairseq_pivot.corpus.reading_settings import DOWNLOADED
-from fairseq_pivot.corpus.sentences import Hashes, lengths, loose_hashes, tidy
+from fairseq_pivot.corpus.sentences import lengths, tidy
 from fairseq_pivot.corpus.settings import DataSettings, Languages
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import shown_path
 
 
-def stage_pairs(languages: Languages) -> tuple[Pair, Pair, Pair]:
-    source, pivot, target = languages.source, languages.pivot, languages.target
-    return (source, pivot), (pivot, target), (source, target)
+def stage_pairs(languages: Languages) -> list[Pair]:
+    """Source-pivot and pivot-target for each pivot, and last source-target."""
+    source, target = languages.source, languages.target
+    halves = [pair for pivot in languages.pivot for pair in ((source, pivot), (pivot, target))]
+    return [*halves, (source, target)]
 
 
-def offers(entry: str, languages: Languages, data: DataSettings) -> dict[Pair, list[Path]]:
-    """The files of a set for each language pair that it may hold."""
+def locate_set(entry: str, languages: Languages, data: DataSettings) -> dict[Pair, list[Path]]:
+    """The files of a given set, for each language pair that it may hold."""
     *_, direct = pairs = stage_pairs(languages)
     found = {}
     for pair in [direct] if entry.startswith(DOWNLOADED) else pairs:
@@ -29,7 +32,7 @@ def offers(entry: str, languages: Languages, data: DataSettings) -> dict[Pair, l
 
 
 def read_validation(languages: Languages, data: DataSettings, scratch: Path) -> list[Corpus]:
-    """Cleaned like training text, because fairseq batches it in the same way."""
+    """The given validation text by language pair, cleaned like training text."""
     given: dict[Pair, Corpus] = {}
     for entry in data.valid:
         for pair, rows in _read(entry, languages, data).items():
@@ -43,8 +46,8 @@ def read_validation(languages: Languages, data: DataSettings, scratch: Path) -> 
 
 def write_tests(
     languages: Languages, data: DataSettings, folder: Path
-) -> tuple[list[Report], Hashes]:
-    """Write the test sets as they are. Returns a report on each and the keys of all sentences."""
+) -> tuple[list[Report], set[str]]:
+    """Write the test sets as they are. Returns a report on each, and all their lines, tidied."""
     folder.mkdir()
     direct = (languages.source, languages.target)
     reports, sentences = [], set[str]()
@@ -52,7 +55,9 @@ def write_tests(
         by_pair = _read(entry, languages, data)
         rows = by_pair.get(direct, [])
         if not any(source.strip() and reference.strip() for source, reference in rows):
-            raise PivotError(f"the test set {data.root / entry} holds no {'-'.join(direct)} pairs.")
+            raise PivotError(
+                f"the test set {shown_path(data.root / entry)} holds no {'-'.join(direct)} pairs."
+            )
         sides = list(zip(*rows, strict=True))
         for side, file in zip(sides, side_files(folder / name, direct), strict=True):
             lines = (line.replace("\r", " ").replace("\n", " ") + "\n" for line in side)
@@ -62,15 +67,15 @@ def write_tests(
         warnings = checks.warnings(misaligned, checks.look_swapped(tidied, direct), direct)
         reports.append(Report(name, len(rows), len(rows), warnings=warnings))
         sentences.update(tidy(line) for rows in by_pair.values() for row in rows for line in row)
-    return reports, loose_hashes("".join(f"{line}\n" for line in sentences if line))
+    return reports, sentences
 
 
 def _read(entry: str, languages: Languages, data: DataSettings) -> dict[Pair, list[Pair]]:
     """The rows of a set by language pair. Unlabelled columns are source and target."""
-    by_pair = {}
-    for pair in offers(entry, languages, data):
+    by_pair, direct = {}, (languages.source, languages.target)
+    for pair in locate_set(entry, languages, data):
         try:
-            by_pair[pair] = list(read_pairs(entry, pair, data, guess=languages.pivot not in pair))
+            by_pair[pair] = list(read_pairs(entry, pair, data, guess=pair == direct))
         except MissingLanguageError as error:
             missing = error
     if not by_pair:

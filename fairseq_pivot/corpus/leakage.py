@@ -1,100 +1,101 @@
-"""Keeping validation and test sentences out of training, and choosing held-out pairs."""
+"""Keeping held-out sentences out of training, and test sentences out of validation."""
 
 from collections import Counter
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairseq_pivot.corpus.cleaning import Corpus, Mask
-from fairseq_pivot.corpus.sentences import Hashes, loose_hashes
+from fairseq_pivot.corpus.cleaning import Mask
+from fairseq_pivot.corpus.matching import BLANK, Matcher, among, distinct, file_keys, line_keys
+from fairseq_pivot.corpus.sentences import Hashes
+from fairseq_pivot.corpus.texts import Text, read_rows
 
-_COMMON = 10  # a pair whose sentences fill more rows than this is held out last
+# What a line gives away, from least to most.
+_TRANSLATION, _OF_PIVOT_SET, _OF_DIRECT_SET = 1, 2, 3
+
+
+@dataclass
+class Protected:
+    """Lines that other text must not give away."""
+
+    direct: set[str] = field(default_factory=set)  # of test sets and source-target validation
+    pivot: set[str] = field(default_factory=set)  # of the pivot stages' validation sets
+    translations: set[str] = field(default_factory=set)  # of `direct` lines, into any pivot
 
 
 class Guard:
-    """Removes from the training corpora every row that would give a protected sentence away."""
+    """Removes from the texts that it watches each row that gives a protected line away.
 
-    def __init__(self, source_pivot: Corpus, pivot_target: Corpus, direct: Corpus) -> None:
-        self._corpora = (source_pivot, pivot_target, direct)
-        self._keys: dict[str, list[Hashes]] = {}
-        for corpus in self._corpora:
-            self.watch(corpus)
-        self.leaked: Counter[str] = Counter()  # rows that hold a protected sentence
-        self.bridged: Counter[str] = Counter()  # rows that hold only its pivot translation
-        self._protected: Hashes = np.zeros(0, np.uint64)
+    A row that holds only the pivot translation of a `direct` line goes too: a multi-parallel corpus
+    would otherwise teach a test pair, or its paraphrase, in two halves. This goes one step only,
+    since chains of short sentences connect much of a corpus.
+    """
 
-    def watch(self, corpus: Corpus) -> None:
-        """Read its sentences, again if it has grown."""
-        self._keys[corpus.name] = [file_keys(file) for file in corpus.files]
+    def __init__(self, pivots: Collection[str]) -> None:
+        self.texts: dict[str, Text] = {}
+        self.keys: dict[str, list[Hashes]] = {}  # of each side's lines
+        self.leaked: Counter[str] = Counter()  # rows that held a protected sentence
+        self.bridged: Counter[str] = Counter()  # rows that held only its pivot translation
+        self._pivots = pivots
+        self._pivot_keys: dict[str, Hashes] = {}  # of each row's pivot sentence
 
-    def protect(self, sentences: Hashes, bridge: bool) -> None:
-        """Drop the rows that hold one of `sentences` on either side.
+    def watch(self, name: str, text: Text, joined_on: Sequence[str] = ()) -> None:
+        """Read a text, again if it has grown. Its last rows were joined on these pivot lines."""
+        self.texts[name] = text
+        self.keys[name] = [file_keys(file) for file in text.files]
+        if (side := self._pivot_side(text)) is not None:
+            self._pivot_keys[name] = self.keys[name][side]
+        elif joined_on:
+            others = np.full(len(text.keep) - len(joined_on), BLANK)
+            self._pivot_keys[name] = np.concatenate([others, line_keys(joined_on)])
 
-        With `bridge`, also drop those that hold the pivot translation of one: a multi-parallel
-        corpus would otherwise teach a test pair, or its paraphrase, in two halves. This goes one
-        step only, since chains of short sentences connect much of a corpus.
+    def remove_equal(self, lines: Collection[str], bridge: bool) -> set[str]:
+        """Quickly drop the rows with one of `lines` as a whole side.
+
+        With `bridge`, also drop those with a pivot translation of one, and return the translations.
         """
-        sentences = np.unique(sentences)
-        self._protected = np.union1d(self._protected, sentences)
-        pivots = []
-        for corpus, pivot_side in zip(self._corpora, (1, 0, None), strict=True):
-            hit = self._rows_with(corpus, sentences)
-            self._drop(corpus, hit, self.leaked)
-            if pivot_side is not None:
-                pivots.append(self._keys[corpus.name][pivot_side][hit])
-        if bridge:
-            translations = np.unique(np.concatenate(pivots))
-            for corpus in self._corpora[:2]:
-                self._drop(corpus, self._rows_with(corpus, translations), self.bridged)
+        wanted = distinct(line_keys(lines))
+        hits = {
+            name: np.logical_or.reduce([among(side, wanted) for side in sides])
+            for name, sides in self.keys.items()
+        }
+        translations = set[str]()
+        for name, text in self.texts.items():
+            self._drop(name, hits[name], self.leaked)
+            if bridge and (side := self._pivot_side(text)) is not None:
+                translations.update(read_rows(text.files[side], hits[name]))
+        self._drop_translations(distinct(line_keys(translations)))
+        return translations
 
-    def leaks(self, files: list[Path]) -> Mask:
-        """The rows of some other text that hold a sentence protected so far."""
-        return np.any([_among(file_keys(file), self._protected) for file in files], axis=0)
+    def remove_all(self, protected: Protected) -> None:
+        """Drop every row that gives a protected line away, even in part. Reads all the text."""
+        matcher = Matcher(
+            {
+                _TRANSLATION: protected.translations,
+                _OF_PIVOT_SET: protected.pivot,
+                _OF_DIRECT_SET: protected.direct,
+            }
+        )
+        translations = [line_keys(protected.translations)]
+        for name, text in self.texts.items():
+            sides = list(map(matcher.levels, text.files, self.keys[name]))
+            levels = np.maximum.reduce(sides)
+            self._drop(name, levels > _TRANSLATION, self.leaked)
+            if (side := self._pivot_side(text)) is not None:
+                self._drop(name, sides[side] == _TRANSLATION, self.bridged)
+                translations.append(self.keys[name][side][levels == _OF_DIRECT_SET])
+        self._drop_translations(distinct(*translations))
 
-    def hold_out(self, corpus: Corpus, size: int, seed: int) -> Mask:
-        """Take `size` random rows out of `corpus`, and protect their sentences."""
-        direct = self._corpora[2]
-        keys = self._keys[corpus.name]
-        candidates = shuffled(np.flatnonzero(corpus.keep), seed)[: 20 * size]
-        wanted, places = np.unique([side[candidates] for side in keys], return_inverse=True)
-        cost = np.zeros(len(wanted), np.int64)
-        for other in self._corpora:
-            # Direct pairs are the scarce ones: a pivot stage's validation set spares them.
-            weight = _COMMON if other is direct and corpus is not direct else 1
-            for side in self._keys[other.name]:
-                found = side[other.keep & _among(side, wanted)]
-                cost += weight * np.bincount(np.searchsorted(wanted, found), minlength=len(wanted))
-        order = np.argsort(cost[places.reshape(2, -1)].sum(0).clip(min=_COMMON), kind="stable")
-        rows = np.zeros_like(corpus.keep)
-        rows[candidates[order[:size]]] = True
-        corpus.keep &= ~rows
-        self.protect(np.concatenate([side[rows] for side in keys]), bridge=corpus is direct)
-        return rows
+    def _pivot_side(self, text: Text) -> int | None:
+        sides = (side for side, code in enumerate(text.languages) if code in self._pivots)
+        return next(sides, None)
 
-    def _rows_with(self, corpus: Corpus, sentences: Hashes) -> Mask:
-        first, second = self._keys[corpus.name]
-        return _among(first, sentences) | _among(second, sentences)
+    def _drop_translations(self, translations: Hashes) -> None:
+        for name, keys in self._pivot_keys.items():
+            self._drop(name, among(keys, translations), self.bridged)
 
-    @staticmethod
-    def _drop(corpus: Corpus, rows: Mask, counts: Counter[str]) -> None:
-        counts[corpus.name] += int((rows & corpus.keep).sum())
-        corpus.keep &= ~rows
-
-
-def file_keys(file: Path) -> Hashes:
-    """The loose hash of each line in a file of tidied text."""
-    with file.open(encoding="utf-8", newline="\n") as text:
-        blocks = iter(lambda: "".join(text.readlines(1 << 20)), "")
-        return np.concatenate([loose_hashes(""), *map(loose_hashes, blocks)])
-
-
-def shuffled(rows: np.ndarray, seed: int) -> np.ndarray:
-    """RandomState, unlike numpy's newer generators, gives the same order in every version."""
-    return np.random.RandomState(seed % 2**32).permutation(rows)
-
-
-def _among(keys: Hashes, wanted: Hashes) -> Mask:
-    """`np.isin` for a sorted `wanted`, without sorting the millions of `keys`."""
-    if not len(wanted):
-        return np.zeros(len(keys), np.bool_)
-    return wanted.take(np.searchsorted(wanted, keys), mode="clip") == keys
+    def _drop(self, name: str, rows: Mask, counts: Counter[str]) -> None:
+        text = self.texts[name]
+        counts[name] += int((rows & text.keep).sum())
+        text.keep &= ~rows

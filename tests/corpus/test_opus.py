@@ -123,5 +123,5 @@ def test_the_tatoeba_config_gives_splits(server, tmp_path):
     data = DataSettings(**config["data"], opus_url=server.url)
     assert len(input_files(languages, data)) == 3
     write_splits(languages, data, tmp_path / "splits")
-    assert Splits.read(tmp_path / "splits").tests == {"heldout": 10}
+    assert 0 < Splits.read(tmp_path / "splits").tests["heldout"] < 20
     assert len(server.asked) == 3

@@ -1,0 +1,179 @@
+"""Finding held-out sentences in other text, whatever their case, spacing and punctuation.
+
+Lines are compared in folded form: their letters, marks and digits alone, in one case. The rule is
+stated for users in docs/held-out.md.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import accumulate, chain, islice
+from pathlib import Path
+
+import numpy as np
+import regex
+from ahocorasick_rs import BytesAhoCorasick
+from numpy.typing import NDArray
+
+from fairseq_pivot.corpus.cleaning import Mask
+from fairseq_pivot.corpus.sentences import Hashes, hashes, lengths
+from fairseq_pivot.corpus.texts import blocks
+
+Levels = NDArray[np.int8]
+
+BLANK = hashes(b"\n")[0]  # the key of a line with no letter or digit, which matches nothing
+
+# Sizes are in Latin letters or their like, as `lengths` counts them.
+_ANYWHERE, _WORDS = 16, 3  # a sentence of this size and this many words counts wherever it stands
+_ANYWHERE_IN_FEWER_WORDS = 32  # for languages whose words are as long as sentences
+_AS_SENTENCE = 8  # a shorter one, of two words or more, counts as a whole sentence of a line
+_UNSPACED_WORD = 6  # stands in for a word where no spaces mark them
+
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
+_WORD = regex.compile(r"[\p{L}\p{N}]\S*")
+# An end too many does little harm, so this needs no list of abbreviations. Thai and Lao end a
+# sentence with a space, and Greek asks with a semicolon.
+_SENTENCE_END = regex.compile(
+    r"[\p{Sentence_Terminal}…།។៕](?!(?<=\d\.)\d)|;(?<=\p{Greek};)"
+    r"| (?:(?<=[\p{Thai}\p{Lao}]{12} )|(?=[\p{Thai}\p{Lao}]{12}))"
+)
+
+
+class Matcher:
+    """Finds the lines of a file that give away one of some other lines. All text is tidied."""
+
+    def __init__(self, lines_by_level: Mapping[int, Collection[str]]) -> None:
+        """A level is a positive number, and a line that matches at several gets the highest."""
+        self._whole: dict[int, Hashes] = {}
+        patterns: dict[tuple[bytes, bool], int] = {}
+        for level, lines in sorted(lines_by_level.items()):
+            runs = list(_sentence_runs(lines))
+            parts = hashes(b"".join(run + b"\n" for run, *_ in runs))
+            self._whole[level] = distinct(line_keys(lines), parts)
+            for run, size, words in runs:
+                if _counts_anywhere(size, words):
+                    patterns[run, True] = level
+                elif size >= _AS_SENTENCE and words > 1:
+                    patterns[run, False] = level
+        self._rules = [(level, anywhere) for (_, anywhere), level in patterns.items()]
+        self._automaton = BytesAhoCorasick([run for run, _ in patterns])
+
+    def levels(self, file: Path, keys: Hashes) -> Levels:
+        """The level of each line of `file`, or 0 for no match. `keys` are its `file_keys`."""
+        levels = np.zeros(len(keys), np.int8)
+        for level, whole in self._whole.items():
+            levels[among(keys, whole)] = level
+        done = 0
+        for block in blocks(file) if self._rules else ():
+            for row, level in self._inside(block.decode()):
+                levels[done + row] = max(level, levels[done + row])
+            done += block.count(b"\n")
+        return levels
+
+    def _inside(self, text: str) -> Iterator[tuple[int, int]]:
+        """The row and level of each match inside a line of `text`."""
+        folded = _fold(text)
+        found = self._automaton.find_matches_as_indexes(folded, overlapping=True)
+        if not found:
+            return
+        starts = np.append(0, np.flatnonzero(np.frombuffer(folded, np.uint8) == ord("\n")) + 1)
+        rows = np.searchsorted(starts, [start for _, start, _ in found], side="right") - 1
+        if_sentences = defaultdict(list)
+        for (pattern, start, end), row, offset in zip(
+            found, rows.tolist(), starts[rows].tolist(), strict=True
+        ):
+            level, anywhere = self._rules[pattern]
+            if anywhere:
+                yield row, level
+            else:
+                if_sentences[row].append((start - offset, end - offset, level))
+        lines = text.split("\n")
+        split = [_SENTENCE_END.split(lines[row]) for row in if_sentences]
+        sizes = map(len, _fold_lines(list(chain.from_iterable(split))))
+        for (row, matches), sentences in zip(if_sentences.items(), split, strict=True):
+            ends = {0, *accumulate(islice(sizes, len(sentences)))}
+            yield from ((row, level) for start, end, level in matches if {start, end} <= ends)
+
+
+def file_keys(file: Path) -> Hashes:
+    """The hash of each line of `file`, folded."""
+    return np.concatenate([hashes(b""), *(hashes(_fold(block.decode())) for block in blocks(file))])
+
+
+def line_keys(lines: Collection[str]) -> Hashes:
+    """The hash of each of `lines`, folded."""
+    return hashes(_fold("\n".join([*lines, ""])))
+
+
+def distinct(*keys: Hashes) -> Hashes:
+    """The different keys, sorted for `among`, and without `BLANK`."""
+    found = np.unique(np.concatenate([hashes(b""), *keys]))
+    return found[found != BLANK]
+
+
+def among(keys: Hashes, wanted: Hashes) -> Mask:
+    """`np.isin` for a sorted `wanted`, without sorting the millions of `keys`."""
+    # A table of the keys' low bits rules out most of them, far faster than a search.
+    table = np.zeros(1 << 20, np.bool_)
+    table[wanted.astype(np.uint32) >> 12] = True
+    found = table[keys.astype(np.uint32) >> 12]
+    found[found] = wanted.take(np.searchsorted(wanted, keys[found]), mode="clip") == keys[found]
+    return found
+
+
+def _counts_anywhere(size: int, words: int) -> bool:
+    return size >= (_ANYWHERE if words >= _WORDS else _ANYWHERE_IN_FEWER_WORDS)
+
+
+def _sentence_runs(lines: Collection[str]) -> Iterator[tuple[bytes, int, int]]:
+    """Each sentence folded, with its size and words; a short one also with those that follow it.
+
+    The runs are what finds "Mr. Li left.", which the split takes for two sentences.
+    """
+    split = [_SENTENCE_END.split(line) for line in lines]
+    sentences = list(chain.from_iterable(split))
+    folded = _fold_lines(sentences)
+    sizes = lengths([sentence.decode() for sentence in folded]).tolist()
+    measured = zip(folded, sizes, map(_count_words, sentences, sizes), strict=True)
+    for line in split:
+        parts = [part for part in islice(measured, len(line)) if part[0]]
+        for first in range(len(parts)):
+            run, size, words = b"", 0, 0
+            for part in parts[first : first + _ANYWHERE_IN_FEWER_WORDS]:
+                run, size, words = run + part[0], size + part[1], words + part[2]
+                yield run, size, words
+                if _counts_anywhere(size, words):
+                    break
+
+
+def _count_words(sentence: str, size: int) -> int:
+    words = len(_WORD.findall(sentence))
+    return max(words, size // _UNSPACED_WORD) if _UNSPACED.search(sentence) else words
+
+
+def _fold_lines(lines: Sequence[str]) -> list[bytes]:
+    return _fold("\n".join([*lines, ""])).split(b"\n")[:-1]
+
+
+def _fold(text: str) -> bytes:
+    """The letters, marks, digits and line feeds of `text`, in one case and width, as UTF-8."""
+    text = text.replace("ß", "ss").replace("ẞ", "ss")
+    points = _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
+    return points.compress(points != 0).tobytes().decode("utf-32-le").encode()
+
+
+@cache
+def _folding() -> NDArray[np.uint32]:
+    """What each code point folds to, or 0. Those above the first two planes stay as they are."""
+    table = np.arange(0x110000, dtype="<u4")
+    table[:0x20000] = [
+        ord(character.casefold()[0]) if unicodedata.category(character)[0] in "LMN" else 0
+        for character in map(chr, range(0x20000))
+    ]
+    table[0xFF01:0xFF5F] = table[0x21:0x7F]  # full-width letters and digits
+    table[0xFE00:0xFE10] = 0  # variation selectors, which follow many emoji
+    # Turkish pairs I with ı and İ with i, and other programs lower İ to i and a dot.
+    table[ord("ı")], table[0x307] = ord("i"), 0
+    table[ord("\n")] = ord("\n")
+    return table
