@@ -1,4 +1,4 @@
-"""The paired bootstrap (Koehn, 2004), with sacreBLEU's resamples and its two-sided p-value."""
+"""The paired bootstrap (Koehn, 2004), with sacreBLEU's resamples, interval and p-value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ RESAMPLES, MAX_RESAMPLES = 1000, 100_000
 
 @dataclass(frozen=True)
 class Estimate:
+    """One system's score in one metric, and how sure it is."""
+
     score: float
     mean: float  # over the resamples
     margin: float  # half the width of the 95% interval
@@ -41,14 +43,14 @@ def paired_bootstrap(
         samples = resample([system[name] for system in counted], resamples)
         for index, sample in enumerate(samples):
             score = counted[index][name].score
-            p_value = _p_value(sample - samples[0], score - baseline.score) if index else None
-            mean, margin = map(float, estimate_ci(sample))
-            estimates[index][name] = Estimate(score, mean, margin, p_value, signature)
+            p = p_value(sample - samples[0], score - baseline.score) if index else None
+            mean = float(sample.mean())
+            estimates[index][name] = Estimate(score, mean, margin(sample), p, signature)
     return estimates
 
 
 def resample(systems: list[Statistics], resamples: int = RESAMPLES) -> np.ndarray:
-    """Scores, (systems, resamples). Every system meets the same draws of lines."""
+    """Score random draws of lines, as (systems, resamples). Every system meets the same draws."""
     random = np.random.default_rng(SEED)
     lines = len(systems[0].counts)
     scores = np.empty((len(systems), resamples))
@@ -58,7 +60,13 @@ def resample(systems: list[Statistics], resamples: int = RESAMPLES) -> np.ndarra
     return scores
 
 
-def _p_value(resampled_gaps: np.ndarray, gap: float) -> float:
+def margin(resampled: np.ndarray) -> float:
+    """Half the width of the interval that holds 95% of the resampled values."""
+    return float(estimate_ci(resampled)[1])
+
+
+def p_value(resampled_gaps: np.ndarray, gap: float) -> float:
+    """sacreBLEU's p-value for the `gap` between two systems, given the gap in each resample."""
     if gap == 0:  # sacreBLEU calls two identical systems significantly different
         return 1.0
     sizes = np.abs(resampled_gaps)

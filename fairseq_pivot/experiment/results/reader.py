@@ -128,6 +128,9 @@ class Results:
         found = dict.fromkeys(Setup.of(system.plan).direction for system in self.systems)
         return sorted(found, key=lambda direction: direction[0] != self.outline.source)
 
+    def systems_for(self, direction: Direction) -> list[SystemResult]:
+        return [system for system in self.systems if Setup.of(system.plan).direction == direction]
+
     @property
     def test_sets(self) -> list[TestSet]:
         found = dict.fromkeys(test for system in self.systems for test in system.tests)

@@ -1,5 +1,6 @@
 """Group systems over their seeds, rank them on validation text, and find their baselines."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from statistics import mean
 
@@ -114,7 +115,12 @@ def label(setup: Setup, outline: Outline) -> str:
     """Name a setup in one line: its method, its pivots if the run has several, and its variant."""
     through = f" via {'+'.join(setup.pivots)}" * bool(setup.pivots and has_several_pivots(outline))
     variant = "" if setup.variant is None else f" ({setup.variant})"
-    return " ".join(f"{setup.method}{through}{variant}".split())
+    return one_line(f"{setup.method}{through}{variant}")
+
+
+def one_line(text: str) -> str:
+    """A user's text with each run of spaces and control characters as one space."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()
 
 
 def has_several_pivots(outline: Outline) -> bool:

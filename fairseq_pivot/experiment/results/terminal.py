@@ -80,9 +80,7 @@ def _show_table(results: Results, test: TestSet) -> None:
 
 
 def _show_commands(results: Results, direction: Direction) -> None:
-    groups = selection.grouped(
-        system for system in results.systems if Setup.of(system.plan).direction == direction
-    )
+    groups = selection.grouped(results.systems_for(direction))
     into = f" into {direction[1]}" if len(results.directions) > 1 else ""
     order = ", the best on validation text first" if selection.best_setup(groups) else ""
     console.print(f"\nTo translate a file{into}{order}:")

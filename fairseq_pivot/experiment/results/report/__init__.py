@@ -1,1 +1,1 @@
-"""A run's report: its answer, tables and figures. `page.write_report` is the way in."""
+"""The report of a run: its answer, tables and figures. `page.render` puts them together."""

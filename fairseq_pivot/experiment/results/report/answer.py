@@ -1,26 +1,27 @@
-"""What a run has found: the best system, and what more pivot text is worth."""
+"""A run's findings in sentences: the best system, pivot and variant, and the worth of more text."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from statistics import mean
+from itertools import pairwise
 
-from fairseq_pivot.experiment.results.report.findings import Point, Result
-from fairseq_pivot.experiment.results.report.intervals import Interval, estimate
+from fairseq_pivot.experiment.results import selection
+from fairseq_pivot.experiment.results.reader import Setup
+from fairseq_pivot.experiment.results.report.intervals import Interval
+from fairseq_pivot.experiment.results.report.standings import Standings
 from fairseq_pivot.text import FEW_LINES
 
 USEFUL_GAIN = 0.5  # BLEU for twice the pivot text
 LOW_BLEU = 5  # below it the curve is flat because it has not yet begun to rise
 _TOO_SHORT = "the test set is too short to tell"
 
-Groups = Mapping[Point, list[Result]]
-
 
 @dataclass(frozen=True)
 class Doubling:
-    smaller: Point
-    larger: Point
+    """The step from one pivot size to the next."""
+
+    smaller: Setup
+    larger: Setup
     gain: Interval  # in BLEU for each doubling between the two
     bleu: float  # of the larger
 
@@ -35,86 +36,77 @@ class Doubling:
         return "still gaining" if self.gain.low > 0 else "cannot tell"
 
 
-def valid_bleu(results: list[Result]) -> float | None:
-    scores = [result.valid_bleu for result in results if result.valid_bleu is not None]
-    return mean(scores) if scores else None
-
-
-def best_of_each_method(groups: Groups) -> list[Point]:
-    """Chosen on validation text, the best first. With none, the most text stands for a method."""
-    best: dict[str, Point] = {}
-    for point in sorted(groups, key=lambda p: (valid_bleu(groups[p]) or 0, *p[1:]), reverse=True):
-        best.setdefault(point.method, point)
-    return list(best.values())
-
-
-def best_system(groups: Groups) -> Point | None:
-    """The upper bound does not compete: it has text that the others are there to do without."""
-    rivals = (point for point in best_of_each_method(groups) if point.method != "upper_bound")
-    return next((point for point in rivals if valid_bleu(groups[point]) is not None), None)
-
-
-def baseline(groups: Groups, point: Point, method: str) -> Point | None:
-    """`direct` on the same direct pairs, or `cascade` on the same pivot pairs."""
-    size = "direct_size" if method == "direct" else "pivot_size"
-    found = [
-        other
-        for other in groups
-        if other.method == method and getattr(other, size) == getattr(point, size)
-    ]
-    found.sort(key=lambda other: other.direct_size != point.direct_size)
-    return found[0] if found and point.method not in (method, "upper_bound") else None
-
-
-def series(groups: Groups) -> list[list[Point]]:
-    """The points that differ only in their pivot size, where there are several."""
-    points = (point for point in groups if point.pivot_size)
-    runs = [list(run) for _, run in groupby(points, lambda p: (p.method, p.direct_size))]
-    return [run for run in runs if len(run) > 1]
-
-
-def doublings(groups: Groups, points: list[Point], test: str) -> list[Doubling]:
+def doublings(standings: Standings, series: list[Setup]) -> list[Doubling]:
     return [
         Doubling(
             smaller,
             larger,
-            estimate(groups[larger], test, minus=groups[smaller]).per(
+            standings.score(larger, minus=smaller).per(
                 math.log2(larger.pivot_size / smaller.pivot_size)
             ),
-            estimate(groups[larger], test).value,
+            standings.score(larger).value,
         )
-        for smaller, larger in pairwise(points)
+        for smaller, larger in pairwise(series)
     ]
 
 
-def statements(groups: Groups, test: str) -> Iterator[str]:
-    """The answer on one test set, in sentences."""
-    best = best_system(groups)
-    for point in [best] if best else best_of_each_method(groups):
-        score = estimate(groups[point], test)
-        yield f"{'It' if best else point} scores {score.value:.1f} ± {score.margin:.1f} BLEU."
-        for method in ("direct", "cascade"):
-            if other := baseline(groups, point, method):
-                yield _comparison(estimate(groups[point], test, minus=groups[other]), method)
-            elif best and best.method != method:
-                yield f"There is no {method} system on the same text to compare it with."
-    for points in series(groups):
-        last = doublings(groups, points, test)[-1]
+def pivot_rankings(standings: Standings) -> list[list[Setup]]:
+    """For each method that was built through single pivots in turn, each pivot's best setup.
+
+    Validation text ranks them. With none, the test text does.
+    """
+    found: dict[tuple[str, str | None], list[Setup]] = {}
+    for setup in selection.best_of_each(standings.groups, standings.label):
+        if len(setup.pivots) == 1:
+            found.setdefault((setup.method, setup.variant), []).append(setup)
+    rankings = [ranking for ranking in found.values() if len(ranking) > 1]
+    if not selection.best_setup(standings.groups):
+        for ranking in rankings:
+            ranking.sort(key=lambda setup: -standings.score(setup).value)
+    return rankings
+
+
+def statements(standings: Standings, named: Setup | None) -> Iterator[str]:
+    """The findings on one test set. `named` is the setup that the page has called the best."""
+    groups = standings.groups
+    best = selection.best_setup(groups)
+    for setup in [best] if best else selection.best_of_each_method(groups):
+        score, references = standings.score(setup), standings.references(setup)
+        subject = "It" if setup == named else standings.described(setup)
+        yield f"{subject} scores {score.value:.1f} ± {score.margin:.1f} BLEU."
+        for role in ("direct", "cascade"):
+            if other := references.get(role):
+                yield f"That is {_compared(standings, setup, other)}."
+            elif best and best.role != role:
+                yield f"There is no {role} system on the same text to compare it with."
+    for first, *others in pivot_rankings(standings)[:1]:
+        gains = "; and ".join(_compared(standings, first, other) for other in others)
         yield (
-            f"More pivot text for {last.larger}: {last.verdict}. The step from "
-            f"{last.smaller.pivot_size:,} pairs gave {last.gain.value:+.1f} ± "
+            f"The pivot worth most is {first.pivots[0]}, judged by {first.method} on "
+            f"{'validation' if best else 'this test'} text. "
+            f"Here {standings.label(first)} is {gains}."
+        )
+    for setup in selection.best_of_each(groups, lambda setup: setup.variant):
+        if other := standings.references(setup).get("variant"):
+            yield f"{standings.label(setup)} is {_compared(standings, setup, other)}."
+    for series in selection.series(groups):
+        last = doublings(standings, series)[-1]
+        yield (
+            f"More pivot text for {standings.described(last.larger)}: {last.verdict}. The step "
+            f"from {last.smaller.pivot_size:,} pairs gave {last.gain.value:+.1f} ± "
             f"{last.gain.margin:.1f} BLEU for a doubling."
         )
 
 
-def _comparison(gain: Interval, method: str) -> str:
-    side = "above" if gain.value >= 0 else "below"
+def _compared(standings: Standings, setup: Setup, other: Setup) -> str:
+    """How far `setup` lies above or below `other` in BLEU, and whether that is significant."""
+    gain = standings.score(setup, minus=other)
+    side = f"{'above' if gain.value >= 0 else 'below'} {standings.label(other)}"
     if gain.lines < FEW_LINES:
-        return f"That is {abs(gain.value):.1f} {side} {method}, but {_TOO_SHORT}."
-    p_value = "p < 0.001" if gain.p_value < 0.001 else f"p = {gain.p_value:.3f}"
-    verdict = "significant" if gain.p_value < 0.05 else "not significant"
+        return f"{abs(gain.value):.1f} {side}, but {_TOO_SHORT}"
+    verdict = "significant" if gain.is_significant else "not significant"
     scope = "sentences and seeds" if gain.seeds > 1 else "sentences, with one seed on a side"
     return (
-        f"That is {abs(gain.value):.1f} ± {gain.margin:.1f} {side} {method}: "
-        f"{verdict} over {scope} ({p_value})."
+        f"{abs(gain.value):.1f} ± {gain.margin:.1f} {side}: "
+        f"{verdict} over {scope} (p = {gain.p_value:.3f})"
     )

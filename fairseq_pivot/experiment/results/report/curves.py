@@ -1,4 +1,4 @@
-"""A training's course, as its log tells it."""
+"""A training's accuracy, perplexity and learning rate, read from its log."""
 
 import json
 import re
@@ -17,7 +17,7 @@ class Curves:
 
     @classmethod
     def read(cls, log: Path) -> "Curves":
-        """After a resume, the later entry for an update counts."""
+        """Read fairseq's JSON log. After a resume, the later entry for an update counts."""
         found: dict[bytes, Entries] = {b"train_inner": {}, b"valid": {}}
         for kind, text in _ENTRY.findall(log.read_bytes() if log.is_file() else b""):
             try:
@@ -40,7 +40,7 @@ class Curves:
 
     @property
     def trouble(self) -> str | None:
-        """What is wrong with the validation, if anything."""
+        """A warning if the validation scores cannot be right, or never improved."""
         accuracy, perplexity = (_values(self.valid, key) for key in ("accuracy", "ppl"))
         trained = _values(self.train, "accuracy")[-5:]
         if accuracy and len(trained) == 5:

@@ -1,9 +1,13 @@
 """The report's figures, each as wide as a column of a paper."""
 
 import io
+import textwrap
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -11,19 +15,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, NullLocator, ScalarFormatter
 
 from fairseq_pivot.evaluation import METRIC_NAMES
-from fairseq_pivot.experiment.results.report import answer
-from fairseq_pivot.experiment.results.report.answer import Groups
+from fairseq_pivot.experiment.results import selection
+from fairseq_pivot.experiment.results.outline import Outline
 from fairseq_pivot.experiment.results.report.curves import Curves
-from fairseq_pivot.experiment.results.report.findings import Result, Training
-from fairseq_pivot.experiment.results.report.intervals import estimate
+from fairseq_pivot.experiment.results.report.standings import Standings
 
-# Okabe and Ito's colours, which readers with any kind of colour vision can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's colours, then some of Tol's: both sets suit any kind of colour vision.
+_COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_COLOURS += ("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677")
+_BASELINE_COLOURS = {"direct": "#8C8C8C", "cascade": "#D55E00", "upper_bound": "#333333"}  # by role
 _MARKERS = "os^DvP"
+_LINES = ("-", "--", "-.", ":")
 _WIDTH = 3.4  # inches
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
+    "figure.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -31,6 +38,7 @@ _STYLE: Any = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,
+    "svg.fonttype": "none",  # the browser has fonts for more scripts than matplotlib
     "svg.hashsalt": "",
     "text.parse_math": False,
 }
@@ -44,70 +52,133 @@ class Drawn:
     pdf: bytes
 
 
-def quality(groups: Groups, test: str, metric: str) -> Drawn:
-    """A score against the pivot size, between the lines of `direct` and the upper bound."""
-    name, all_series = METRIC_NAMES[metric], answer.series(groups)
-    one_direct_size = len({points[0].direct_size for points in all_series}) == 1
-    with _figure(2.5 + 0.08 * len(all_series)) as figure:
+def method_colours(outline: Outline) -> dict[str, str]:
+    """One colour for each planned method, so that it stays the same while a run goes on."""
+    free, by_role, colours = cycle(_COLOURS), dict(_BASELINE_COLOURS), {}
+    for system in outline.systems:
+        if system.method not in colours:
+            colours[system.method] = by_role.pop(system.role or "", None) or next(free)
+    return colours
+
+
+def bars(standings: Standings, metric: str) -> Drawn:
+    """One bar for each method, pivot and variant, at the size that is best on validation text."""
+    leaders = selection.best_of_each(standings.groups, standings.label)
+    setups = [setup for setup in standings.groups if setup in leaders]
+    labels = [_wrapped(standings.label(setup), 26) for setup in setups]
+    scores, colours = (
+        [standings.score(s, metric) for s in setups],
+        method_colours(standings.outline),
+    )
+    lines = max(label.count("\n") + 1 for label in labels)
+    with _figure(0.75 + (0.08 + 0.12 * lines) * len(setups)) as figure:
         axes = figure.subplots()
-        for number, points in enumerate(all_series):
-            scores, first = [estimate(groups[point], test, metric) for point in points], points[0]
-            axes.errorbar(
-                [point.pivot_size for point in points],
+        drawn = axes.barh(
+            range(len(setups)),
+            [score.value for score in scores],
+            xerr=[score.margin for score in scores],
+            color=[colours[setup.method] for setup in setups],
+            height=0.7,
+            error_kw={"elinewidth": 0.7, "capsize": 1.5, "capthick": 0.7},
+        )
+        axes.bar_label(drawn, fmt="%.1f", padding=2, fontsize=7)
+        axes.set_yticks(range(len(setups)), labels, fontsize=7)
+        axes.tick_params(axis="y", length=0)
+        axes.set(xlabel=METRIC_NAMES[metric], ylim=(len(setups) - 0.4, -0.6))
+        axes.set_xlim(0, 1.2 * max(score.high for score in scores) or 1)
+        figure.suptitle(_wrapped(standings.title, 50))
+        caption = _caption(standings, metric)
+        if len(setups) < len(standings.groups):
+            caption += " Each bar is the size of text that is best on validation."
+        return _drawn(figure, f"bars.{metric}.{standings.name}", caption)
+
+
+def quality(standings: Standings, metric: str) -> Drawn:
+    """A score against the pivot size, with a level line for each system without pivot text."""
+    all_series, colours = selection.series(standings.groups), method_colours(standings.outline)
+    levels = [setup for setup in standings.groups if not setup.pivot_size]
+    one_direct_size = len({series[0].direct_size for series in all_series}) == 1
+    labels = [
+        standings.label(first) + ("" if one_direct_size else f", {first.direct_size:,} direct")
+        for first, *_ in all_series
+    ]
+    labels += [
+        standings.label(s) + (f", {s.direct_size:,} pairs" if s.direct_size else "") for s in levels
+    ]
+    labels = [_wrapped(label, 48) for label in labels]
+    columns = 2 if max(map(len, labels)) <= 24 else 1
+    with _figure(2.3 + 0.15 * sum(label.count("\n") + 1 for label in labels) / columns) as figure:
+        axes, handles, seen = figure.subplots(), list[Any](), Counter[str]()
+        for number, series in enumerate(all_series):
+            scores, method = [standings.score(setup, metric) for setup in series], series[0].method
+            drawn = axes.errorbar(
+                [setup.pivot_size for setup in series],
                 [score.value for score in scores],
                 [score.margin for score in scores],
-                color=_COLOURS[number % len(_COLOURS)],
+                color=colours[method],
                 marker=_MARKERS[number % len(_MARKERS)],
+                linestyle=_LINES[seen[method] % len(_LINES)],
                 capsize=2,
                 elinewidth=0.7,
-                label=first.method + ("" if one_direct_size else f", {first.direct_size:,} direct"),
             )
-        for point in (point for point in groups if not point.pivot_size):
-            level, style = (
-                estimate(groups[point], test, metric),
-                ":" if point.method == "direct" else "--",
-            )
-            label = f"{point.method}, {point.direct_size:,} pairs"
-            axes.axhline(level.value, color="0.3", linestyle=style, label=label)
-        axes.set(xscale="log", xlabel="Pivot pairs", ylabel=name, title=test)
-        axes.set_xticks(sorted({point.pivot_size for points in all_series for point in points}))
+            handles.append(drawn)
+            seen[method] += 1
+        for setup in levels:
+            seen[setup.method] += 1
+            level, style = standings.score(setup, metric), _LINES[-seen[setup.method] % len(_LINES)]
+            handles.append(axes.axhline(level.value, color=colours[setup.method], linestyle=style))
+        axes.set(xscale="log", xlabel="Pivot pairs", ylabel=METRIC_NAMES[metric])
+        axes.set_title(_wrapped(standings.title, 50))
+        axes.set_xticks(sorted({setup.pivot_size for series in all_series for setup in series}))
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
-        figure.legend(loc="outside lower center", ncols=2)
-        better = "Lower" if metric == "ter" else "Higher"
-        return _drawn(figure, f"{metric}.{test}", f"{name} on {test}. {better} is better.")
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+        return _drawn(figure, f"{metric}.{standings.name}", _caption(standings, metric))
 
 
-def course(result: Result, curves: Mapping[Training, Curves]) -> Drawn:
-    """Accuracy, perplexity and learning rate through a system's stages, one after the other."""
-    with _figure(4.2) as figure:
+def training(
+    name: str, title: str, caption: str, colour: str, stages: Mapping[int, Curves]
+) -> Drawn:
+    """Accuracy, perplexity and learning rate through a system's numbered stages, in a row."""
+    with _figure(3.9) as figure:
         panels: Sequence = figure.subplots(3, sharex=True)
-        start = 0
-        for number, training in enumerate(result.trainings):
-            own, colour = curves[training], _COLOURS[number % len(_COLOURS)]
+        start, middles = 0, []
+        for position, own in enumerate(stages.values()):
             for axes, key in zip(panels, ("accuracy", "ppl", "lr"), strict=True):
                 for entries, style in ((own.train, {"alpha": 0.5}), (own.valid, {"marker": "o"})):
                     values = {start + at: e[key] for at, e in entries.items() if key in e}
                     axes.plot(list(values), list(values.values()), color=colour, ms=2, **style)
-            panels[0].plot([], [], color=colour, label=training.label)
+                if position % 2:
+                    axes.axvspan(start, start + own.updates, color="0.93", linewidth=0, zorder=0)
+            middles.append(start + own.updates / 2)
             start += own.updates
-        panels[0].set(ylabel="Accuracy (%)", title=result.point.method)
-        panels[1].set(
-            ylabel="Perplexity",
-            yscale="log" if any(curves[t].valid for t in result.trainings) else "linear",
-        )
+        for number, middle in zip(stages, middles, strict=True):
+            above = panels[0].get_xaxis_transform()
+            panels[0].text(middle, 1.03, f"#{number}", transform=above, ha="center", fontsize=6)
+        has_perplexity = any("ppl" in e for own in stages.values() for e in own.valid.values())
+        panels[0].set(ylabel="Accuracy (%)", xlim=(0, start * 1.02))
+        panels[1].set(ylabel="Perplexity", yscale="log" if has_perplexity else "linear")
         panels[1].yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         panels[1].yaxis.set_major_locator(LogLocator(numticks=5))
         panels[2].set(ylabel="Learning rate", xlabel="Updates")
         panels[2].xaxis.set_major_formatter(EngFormatter(sep=""))
         figure.align_ylabels()
-        figure.legend(loc="outside lower center", ncols=2)
-        caption = f"{result.point}, seed {result.seed}."
-        return _drawn(figure, f"training.{result.point.method}", caption)
+        figure.suptitle(_wrapped(title, 50))
+        return _drawn(figure, name, caption)
+
+
+def _caption(standings: Standings, metric: str) -> str:
+    better = "Lower" if metric == "ter" else "Higher"
+    return f"{METRIC_NAMES[metric]} on {standings.title}. {better} is better."
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
 @contextmanager
 def _figure(height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield Figure(figsize=(_WIDTH, height), layout="constrained")
 
 
