@@ -1,0 +1,41 @@
+#!/bin/sh
+cd "$(dirname "$0")" || exit
+export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 CUDA_VISIBLE_DEVICES=''
+exec /usr/bin/python3 -m fairseq_cli.train ../binarize.fr-de.20c9646ecb/data \
+  --task pivot_transfer \
+  --arch pivot_transfer_tiny \
+  --criterion label_smoothed_cross_entropy \
+  --label-smoothing 0.1 \
+  --optimizer muon \
+  --weight-decay 0.1 \
+  --adam-betas '(0.9, 0.98)' \
+  --lr 0.01 \
+  --lr-scheduler polynomial_decay \
+  --warmup-updates 40 \
+  --total-num-update 200 \
+  --max-update 200 \
+  --max-tokens 512 \
+  --max-tokens-valid 2048 \
+  --required-batch-size-multiple 1 \
+  --dropout 0.05 \
+  --seed 1 \
+  --validate-interval-updates 100 \
+  --validate-interval 1000000000 \
+  --save-interval 1000000000 \
+  --log-format json \
+  --log-interval 20 \
+  --best-checkpoint-metric accuracy \
+  --maximize-best-checkpoint-metric \
+  --skip-invalid-size-inputs-valid-test \
+  --encoder-layers 1 \
+  --decoder-layers 1 \
+  --encoder-embed-dim 12 \
+  --encoder-ffn-embed-dim 24 \
+  --max-source-positions 128 \
+  --max-target-positions 128 \
+  --encoder-attention-heads 2 \
+  --decoder-attention-heads 2 \
+  --save-dir . \
+  --tensorboard-logdir tensorboard \
+  --user-dir /opt/packages/fairseq_pivot \
+  --cpu
