@@ -27,7 +27,7 @@ BLANK = hashes(b"\n")[0]  # the key of a line with no letter or digit, which mat
 # Sizes are in Latin letters or their like, as `lengths` counts them.
 _ANYWHERE, _WORDS = 16, 3  # a sentence of this size and this many words counts wherever it stands
 _ANYWHERE_IN_FEWER_WORDS = 32  # for languages whose words are as long as sentences
-_AS_SENTENCE = 8  # a shorter one, of two words or more, counts as a whole sentence of a line
+_AS_SENTENCE = 8  # a shorter one of several words counts where punctuation sets it apart
 _UNSPACED_WORD = 6  # stands in for a word where no spaces mark them
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
@@ -37,6 +37,10 @@ _WORD = regex.compile(r"[\p{L}\p{N}]\S*")
 _SENTENCE_END = regex.compile(
     r"[\p{Sentence_Terminal}…།។៕](?!(?<=\d\.)\d)|;(?<=\p{Greek};)"
     r"| (?:(?<=[\p{Thai}\p{Lao}]{12} )|(?=[\p{Thai}\p{Lao}]{12}))"
+)
+# What sets a short sentence apart inside a line: those ends, quotes, brackets, colons and dashes.
+_CLAUSE_EDGE = regex.compile(
+    rf"{_SENTENCE_END.pattern}|[\p{{Ps}}\p{{Pe}}\"«»“”:：;|–—]| - | (?<={_UNSPACED.pattern} )"
 )
 
 
@@ -54,7 +58,7 @@ class Matcher:
             for run, size, words in runs:
                 if _counts_anywhere(size, words):
                     patterns[run, True] = level
-                elif size >= _AS_SENTENCE and words > 1:
+                elif size >= (_AS_SENTENCE if words > 1 else _ANYWHERE):
                     patterns[run, False] = level
         self._rules = [(level, anywhere) for (_, anywhere), level in patterns.items()]
         self._automaton = BytesAhoCorasick([run for run, _ in patterns])
@@ -73,26 +77,28 @@ class Matcher:
 
     def _inside(self, text: str) -> Iterator[tuple[int, int]]:
         """The row and level of each match inside a line of `text`."""
-        folded = _fold(text)
+        points = _folded_points(text)
+        folded = _as_bytes(points)
         found = self._automaton.find_matches_as_indexes(folded, overlapping=True)
         if not found:
             return
         starts = np.append(0, np.flatnonzero(np.frombuffer(folded, np.uint8) == ord("\n")) + 1)
         rows = np.searchsorted(starts, [start for _, start, _ in found], side="right") - 1
-        if_sentences = defaultdict(list)
+        in_numbers = _offsets_in_numbers(points, folded)
+        if_clauses = defaultdict(list)
         for (pattern, start, end), row, offset in zip(
             found, rows.tolist(), starts[rows].tolist(), strict=True
         ):
             level, anywhere = self._rules[pattern]
-            if anywhere:
+            if not anywhere:
+                if_clauses[row].append((start - offset, end - offset, level))
+            elif start not in in_numbers and end not in in_numbers:
                 yield row, level
-            else:
-                if_sentences[row].append((start - offset, end - offset, level))
         lines = text.split("\n")
-        split = [_SENTENCE_END.split(lines[row]) for row in if_sentences]
+        split = [_CLAUSE_EDGE.split(lines[row]) for row in if_clauses]
         sizes = map(len, _fold_lines(list(chain.from_iterable(split))))
-        for (row, matches), sentences in zip(if_sentences.items(), split, strict=True):
-            ends = {0, *accumulate(islice(sizes, len(sentences)))}
+        for (row, matches), clauses in zip(if_clauses.items(), split, strict=True):
+            ends = {0, *accumulate(islice(sizes, len(clauses)))}
             yield from ((row, level) for start, end, level in matches if {start, end} <= ends)
 
 
@@ -120,6 +126,14 @@ def among(keys: Hashes, wanted: Hashes) -> Mask:
     found = table[keys.astype(np.uint32) >> 12]
     found[found] = wanted.take(np.searchsorted(wanted, keys[found]), mode="clip") == keys[found]
     return found
+
+
+def _offsets_in_numbers(points: NDArray[np.uint32], folded: bytes) -> set[int]:
+    """The offsets in `folded` that cut a number in two, so that "page 1" is not in "page 12"."""
+    is_digit = points - np.uint32(ord("0")) < 10
+    follows_digit = np.roll(is_digit, 1)[is_digit]
+    digits = np.flatnonzero(np.frombuffer(folded, np.uint8) - np.uint8(ord("0")) < 10)
+    return set(digits[follows_digit].tolist())
 
 
 def _counts_anywhere(size: int, words: int) -> bool:
@@ -158,8 +172,16 @@ def _fold_lines(lines: Sequence[str]) -> list[bytes]:
 
 def _fold(text: str) -> bytes:
     """The letters, marks, digits and line feeds of `text`, in one case and width, as UTF-8."""
+    return _as_bytes(_folded_points(text))
+
+
+def _folded_points(text: str) -> NDArray[np.uint32]:
+    """The folded code point of each character, with 0 for those that do not count."""
     text = text.replace("ß", "ss").replace("ẞ", "ss")
-    points = _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
+    return _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
+
+
+def _as_bytes(points: NDArray[np.uint32]) -> bytes:
     return points.compress(points != 0).tobytes().decode("utf-32-le").encode()
 
 
