@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fairseq_pivot.corpus.cleaning import Mask
-from fairseq_pivot.corpus.matching import BLANK, among
+from fairseq_pivot.corpus.matching import BLANK, key_set
 from fairseq_pivot.corpus.sentences import Hashes
 
 _TENTH = 2**64 // 10
@@ -56,7 +56,7 @@ def _unfit(side: Hashes, keep: Mask) -> Mask:
     """Rows with no letter or digit, or a sentence whose removal would cost much of the corpus."""
     keys, counts = np.unique(side[keep], return_counts=True)
     common = keys[counts > max(_COMMON_ROWS, _COMMON_SHARE * counts.sum())]
-    unfit: Mask = among(side, common) | (side == BLANK)
+    unfit: Mask = key_set(common).holds(side) | (side == BLANK)
     return unfit
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairseq_pivot.corpus.cleaning import Mask
-from fairseq_pivot.corpus.matching import BLANK, Matcher, among, distinct, file_keys, line_keys
+from fairseq_pivot.corpus.matching import BLANK, Matcher, file_keys, key_set, line_keys
 from fairseq_pivot.corpus.sentences import Hashes
 from fairseq_pivot.corpus.texts import Text, read_rows
 
@@ -22,6 +22,11 @@ class Protected:
     direct: set[str] = field(default_factory=set)  # of test sets and source-target validation
     pivot: set[str] = field(default_factory=set)  # of the pivot stages' validation sets
     translations: set[str] = field(default_factory=set)  # of `direct` lines, into any pivot
+
+    def matcher(self) -> Matcher:
+        """What `Guard.remove_all` searches with."""
+        levels = {_OF_DIRECT_SET: self.direct, _OF_PIVOT_SET: self.pivot}
+        return Matcher({**levels, _TRANSLATION: self.translations})
 
 
 class Guard:
@@ -55,9 +60,9 @@ class Guard:
 
         With `bridge`, also drop those with a pivot translation of one, and return the translations.
         """
-        wanted = distinct(line_keys(lines))
+        wanted = key_set(line_keys(lines))
         hits = {
-            name: np.logical_or.reduce([among(side, wanted) for side in sides])
+            name: np.logical_or.reduce([wanted.holds(side) for side in sides])
             for name, sides in self.keys.items()
         }
         translations = set[str]()
@@ -65,19 +70,12 @@ class Guard:
             self._drop(name, hits[name], self.leaked)
             if bridge and (side := self._pivot_side(text)) is not None:
                 translations.update(read_rows(text.files[side], hits[name]))
-        self._drop_translations(distinct(line_keys(translations)))
+        self._drop_translations(line_keys(translations))
         return translations
 
-    def remove_all(self, protected: Protected) -> None:
+    def remove_all(self, matcher: Matcher) -> None:
         """Drop every row that gives a protected line away, even in part. Reads all the text."""
-        matcher = Matcher(
-            {
-                _TRANSLATION: protected.translations,
-                _OF_PIVOT_SET: protected.pivot,
-                _OF_DIRECT_SET: protected.direct,
-            }
-        )
-        translations = [line_keys(protected.translations)]
+        translations = []
         for name, text in self.texts.items():
             sides = list(map(matcher.levels, text.files, self.keys[name]))
             levels = np.maximum.reduce(sides)
@@ -85,15 +83,16 @@ class Guard:
             if (side := self._pivot_side(text)) is not None:
                 self._drop(name, sides[side] == _TRANSLATION, self.bridged)
                 translations.append(self.keys[name][side][levels == _OF_DIRECT_SET])
-        self._drop_translations(distinct(*translations))
+        self._drop_translations(*translations)
 
     def _pivot_side(self, text: Text) -> int | None:
         sides = (side for side, code in enumerate(text.languages) if code in self._pivots)
         return next(sides, None)
 
-    def _drop_translations(self, translations: Hashes) -> None:
+    def _drop_translations(self, *translations: Hashes) -> None:
+        wanted = key_set(*translations)
         for name, keys in self._pivot_keys.items():
-            self._drop(name, among(keys, translations), self.bridged)
+            self._drop(name, wanted.holds(keys), self.bridged)
 
     def _drop(self, name: str, rows: Mask, counts: Counter[str]) -> None:
         text = self.texts[name]

@@ -4,6 +4,7 @@ Lines are compared in folded form: their letters, marks and digits alone, in one
 stated for users in docs/held-out.md.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import regex
-from ahocorasick_rs import BytesAhoCorasick
 from numpy.typing import NDArray
 
-from fairseq_pivot.corpus.cleaning import Mask
+from fairseq_pivot.corpus.search import HashSet, SubstringSearch
 from fairseq_pivot.corpus.sentences import Hashes, hashes, lengths
 from fairseq_pivot.corpus.texts import blocks
 
 Levels = NDArray[np.int8]
+_SpansByRow = dict[int, list[tuple[int, set[int]]]]  # each match's level, and its two ends
 
 BLANK = hashes(b"\n")[0]  # the key of a line with no letter or digit, which matches nothing
 
@@ -28,10 +29,11 @@ BLANK = hashes(b"\n")[0]  # the key of a line with no letter or digit, which mat
 _ANYWHERE, _WORDS = 16, 3  # a sentence of this size and this many words counts wherever it stands
 _ANYWHERE_IN_FEWER_WORDS = 32  # for languages whose words are as long as sentences
 _AS_SENTENCE = 8  # a shorter one of several words counts where punctuation sets it apart
-_UNSPACED_WORD = 6  # stands in for a word where no spaces mark them
+_UNSPACED_WORD = 5  # stands in for a word where no spaces mark them
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
 _WORD = regex.compile(r"[\p{L}\p{N}]\S*")
+_INSIDE_NUMBER = re.compile(r"(?<=\d)(?=\d)")  # so that "page 1" is not found in "page 12"
 # An end too many does little harm, so this needs no list of abbreviations. Thai and Lao end a
 # sentence with a space, and Greek asks with a semicolon.
 _SENTENCE_END = regex.compile(
@@ -49,25 +51,25 @@ class Matcher:
 
     def __init__(self, lines_by_level: Mapping[int, Collection[str]]) -> None:
         """A level is a positive number, and a line that matches at several gets the highest."""
-        self._whole: dict[int, Hashes] = {}
+        self._whole: dict[int, HashSet] = {}
         patterns: dict[tuple[bytes, bool], int] = {}
         for level, lines in sorted(lines_by_level.items()):
             runs = list(_sentence_runs(lines))
             parts = hashes(b"".join(run + b"\n" for run, *_ in runs))
-            self._whole[level] = distinct(line_keys(lines), parts)
+            self._whole[level] = key_set(line_keys(lines), parts)
             for run, size, words in runs:
                 if _counts_anywhere(size, words):
                     patterns[run, True] = level
                 elif size >= (_AS_SENTENCE if words > 1 else _ANYWHERE):
                     patterns[run, False] = level
         self._rules = [(level, anywhere) for (_, anywhere), level in patterns.items()]
-        self._automaton = BytesAhoCorasick([run for run, _ in patterns])
+        self._search = SubstringSearch([run for run, _ in patterns])
 
     def levels(self, file: Path, keys: Hashes) -> Levels:
         """The level of each line of `file`, or 0 for no match. `keys` are its `file_keys`."""
         levels = np.zeros(len(keys), np.int8)
         for level, whole in self._whole.items():
-            levels[among(keys, whole)] = level
+            levels[whole.holds(keys)] = level
         done = 0
         for block in blocks(file) if self._rules else ():
             for row, level in self._inside(block.decode()):
@@ -77,29 +79,18 @@ class Matcher:
 
     def _inside(self, text: str) -> Iterator[tuple[int, int]]:
         """The row and level of each match inside a line of `text`."""
-        points = _folded_points(text)
-        folded = _as_bytes(points)
-        found = self._automaton.find_matches_as_indexes(folded, overlapping=True)
-        if not found:
-            return
-        starts = np.append(0, np.flatnonzero(np.frombuffer(folded, np.uint8) == ord("\n")) + 1)
-        rows = np.searchsorted(starts, [start for _, start, _ in found], side="right") - 1
-        in_numbers = _offsets_in_numbers(points, folded)
-        if_clauses = defaultdict(list)
-        for (pattern, start, end), row, offset in zip(
-            found, rows.tolist(), starts[rows].tolist(), strict=True
-        ):
+        long: _SpansByRow = defaultdict(list)
+        short: _SpansByRow = defaultdict(list)
+        for pattern, row, start, end in self._search.find(_fold(text)):
             level, anywhere = self._rules[pattern]
-            if not anywhere:
-                if_clauses[row].append((start - offset, end - offset, level))
-            elif start not in in_numbers and end not in in_numbers:
-                yield row, level
-        lines = text.split("\n")
-        split = [_CLAUSE_EDGE.split(lines[row]) for row in if_clauses]
-        sizes = map(len, _fold_lines(list(chain.from_iterable(split))))
-        for (row, matches), clauses in zip(if_clauses.items(), split, strict=True):
-            ends = {0, *accumulate(islice(sizes, len(clauses)))}
-            yield from ((row, level) for start, end, level in matches if {start, end} <= ends)
+            (long if anywhere else short)[row].append((level, {start, end}))
+        lines = text.split("\n") if long or short else []
+        in_numbers = _part_ends([_INSIDE_NUMBER.split(lines[row]) for row in long])
+        for (row, matches), (*cuts, _) in zip(long.items(), in_numbers, strict=True):
+            yield from ((row, level) for level, span in matches if span.isdisjoint(cuts))
+        clauses = _part_ends([_CLAUSE_EDGE.split(lines[row]) for row in short])
+        for (row, matches), ends in zip(short.items(), clauses, strict=True):
+            yield from ((row, level) for level, span in matches if span <= {0, *ends})
 
 
 def file_keys(file: Path) -> Hashes:
@@ -112,28 +103,16 @@ def line_keys(lines: Collection[str]) -> Hashes:
     return hashes(_fold("\n".join([*lines, ""])))
 
 
-def distinct(*keys: Hashes) -> Hashes:
-    """The different keys, sorted for `among`, and without `BLANK`."""
-    found = np.unique(np.concatenate([hashes(b""), *keys]))
-    return found[found != BLANK]
+def key_set(*keys: Hashes) -> HashSet:
+    """All of `keys` but `BLANK`."""
+    joined = np.concatenate([hashes(b""), *keys])
+    return HashSet(joined[joined != BLANK])
 
 
-def among(keys: Hashes, wanted: Hashes) -> Mask:
-    """`np.isin` for a sorted `wanted`, without sorting the millions of `keys`."""
-    # A table of the keys' low bits rules out most of them, far faster than a search.
-    table = np.zeros(1 << 20, np.bool_)
-    table[wanted.astype(np.uint32) >> 12] = True
-    found = table[keys.astype(np.uint32) >> 12]
-    found[found] = wanted.take(np.searchsorted(wanted, keys[found]), mode="clip") == keys[found]
-    return found
-
-
-def _offsets_in_numbers(points: NDArray[np.uint32], folded: bytes) -> set[int]:
-    """The offsets in `folded` that cut a number in two, so that "page 1" is not in "page 12"."""
-    is_digit = points - np.uint32(ord("0")) < 10
-    follows_digit = np.roll(is_digit, 1)[is_digit]
-    digits = np.flatnonzero(np.frombuffer(folded, np.uint8) - np.uint8(ord("0")) < 10)
-    return set(digits[follows_digit].tolist())
+def _part_ends(split_lines: Sequence[Sequence[str]]) -> list[list[int]]:
+    """Where each part of a line ends, as an offset in the folded line."""
+    sizes = map(len, _fold_lines(list(chain.from_iterable(split_lines))))
+    return [list(accumulate(islice(sizes, len(parts)))) for parts in split_lines]
 
 
 def _counts_anywhere(size: int, words: int) -> bool:
@@ -172,16 +151,8 @@ def _fold_lines(lines: Sequence[str]) -> list[bytes]:
 
 def _fold(text: str) -> bytes:
     """The letters, marks, digits and line feeds of `text`, in one case and width, as UTF-8."""
-    return _as_bytes(_folded_points(text))
-
-
-def _folded_points(text: str) -> NDArray[np.uint32]:
-    """The folded code point of each character, with 0 for those that do not count."""
     text = text.replace("ß", "ss").replace("ẞ", "ss")
-    return _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
-
-
-def _as_bytes(points: NDArray[np.uint32]) -> bytes:
+    points = _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
     return points.compress(points != 0).tobytes().decode("utf-32-le").encode()
 
 

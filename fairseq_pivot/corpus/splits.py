@@ -11,7 +11,7 @@ from fairseq_pivot.corpus.drawing import held_out_rows, sampled_rows
 from fairseq_pivot.corpus.given import locate_set, read_validation, write_tests
 from fairseq_pivot.corpus.joined import joined_rows
 from fairseq_pivot.corpus.leakage import Guard, Protected
-from fairseq_pivot.corpus.matching import among, distinct
+from fairseq_pivot.corpus.matching import Matcher, key_set
 from fairseq_pivot.corpus.reader import locate
 from fairseq_pivot.corpus.sentences import tidy
 from fairseq_pivot.corpus.settings import HELD_OUT_TEST, CorpusKey, DataSettings, Languages
@@ -150,8 +150,9 @@ class _Splitter:
 
     def write_validation(self) -> None:
         """Write the given sets, and hold one out of each real corpus that is left without."""
+        tested = self._tested.matcher()
         for corpus in self._given:
-            removed = self._write_validation_set(corpus.name, corpus)
+            removed = self._write_validation_set(corpus.name, corpus, tested)
             if corpus.name not in self._splits.valid:
                 self._note(f"warning: all {corpus.name} text in data.valid is test text: not used.")
             elif removed:
@@ -161,7 +162,7 @@ class _Splitter:
         # The scarce direct pairs choose first.
         for key in sorted(self._texts, key=lambda key: key != self._direct):
             if key.origin == "real" and key.name not in self._splits.valid:
-                self._hold_out_validation(key)
+                self._hold_out_validation(key, tested)
         sets = {f"the test set {name}": size for name, size in self._splits.tests.items()}
         if size := self._splits.valid.get(self._direct.name):
             sets[f"the {self._direct.name} validation set"] = size
@@ -173,7 +174,7 @@ class _Splitter:
                 )
 
     def write_training(self) -> None:
-        self._guard.remove_all(self._held_out)
+        self._guard.remove_all(self._held_out.matcher())
         for key in sorted(self._texts, key=lambda key: key.origin != "real"):
             self._write_corpus(key, self._texts[key])
         if self._data.upper_bound and self._direct.name not in self._splits.valid:
@@ -204,30 +205,30 @@ class _Splitter:
         self._held_out.translations |= self._guard.remove_equal(lines, bridge=is_direct)
         (self._held_out.direct if is_direct else self._held_out.pivot).update(lines)
 
-    def _hold_out_validation(self, key: CorpusKey) -> None:
+    def _hold_out_validation(self, key: CorpusKey, tested: Matcher) -> None:
         corpus, keys, data = self._texts[key], self._guard.keys[key.name], self._data
         if _clean_size(corpus) < _FEWEST_FOR_VALIDATION or corpus.keep.sum() < 2:
             return
         costly = None
         if key != self._direct and self._direct in self._texts:
             keep = self._texts[self._direct].keep
-            scarce = distinct(*(side[keep] for side in self._guard.keys[self._direct.name]))
-            costly = among(keys[0], scarce) | among(keys[1], scarce)
+            scarce = key_set(*(side[keep] for side in self._guard.keys[self._direct.name]))
+            costly = scarce.holds(keys[0]) | scarce.holds(keys[1])
         rows = held_out_rows(
             keys, corpus.keep, "valid", data.valid_size, data.heldout_seed, key.name, costly
         )
         held = write_rows(corpus, rows, self._scratch / f"held.{key.name}")
         corpus.keep &= ~rows
-        self._guard.leaked[key.name] += self._write_validation_set(key.name, held)
+        self._guard.leaked[key.name] += self._write_validation_set(key.name, held, tested)
         self._protect_validation(held)
         if size := self._splits.valid.get(key.name):
             self._note(f"{key.name}: held out {size:,} pairs for validation.")
 
-    def _write_validation_set(self, name: str, text: Text) -> int:
+    def _write_validation_set(self, name: str, text: Text, tested: Matcher) -> int:
         """Write the rows that give no test line away, if any. Returns how many others there are."""
         guard = Guard(self._languages.pivot)
         guard.watch(name, text)
-        guard.remove_all(self._tested)
+        guard.remove_all(tested)
         if text.keep.any():
             write_rows(text, text.keep, self._out / f"valid.{name}")
             self._splits.valid[name] = int(text.keep.sum())
