@@ -9,9 +9,9 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from fairseq_pivot.evaluation.report.answer import series
-from fairseq_pivot.evaluation.report.intervals import estimate
-from fairseq_pivot.experiment.reporting import read_findings
+from fairseq_pivot.experiment.results.reader import read_results
+from fairseq_pivot.experiment.results.report.standings import Standings
+from fairseq_pivot.experiment.results.selection import series
 
 RATIOS = ("0", "0.5", "1", "2", "4", "8")
 THESIS = {
@@ -23,19 +23,19 @@ STYLES = ("o-", "s--")  # in the domain, and out of it
 
 
 def main(run: Path, out: Path) -> None:
-    findings = read_findings(run)
-    groups, figure = findings.by_point(), Figure(figsize=(8, 3.8), layout="constrained")
+    all_standings = Standings.all_of(read_results(run))
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
     theirs, ours = figure.subplots(1, 2, sharey=True)
     for (test, bleu), style in zip(THESIS.items(), STYLES, strict=True):
         theirs.plot(RATIOS, bleu, style, color=COLOURS["stepwise"], label=f"stepwise, {test}")
-    direct = next(iter(groups))
-    for test, style in zip(findings.tests, STYLES, strict=True):
-        for points in series(groups):
-            method = points[0].method
-            scores = [estimate(groups[point], test) for point in (direct, *points)]
+    direct = next(iter(all_standings[0].groups))
+    for standings, style in zip(all_standings, STYLES, strict=True):
+        for setups in series(standings.groups):
+            method = setups[0].method
+            scores = [standings.score(setup) for setup in (direct, *setups)]
             first = int(method == "cascade")  # with no pivot text there is none
             values, margins = zip(*((s.value, s.margin) for s in scores[first:]), strict=True)
-            label, colour = f"{method}, {test}", COLOURS[method]
+            label, colour = f"{method}, {standings.title}", COLOURS[method]
             ours.errorbar(RATIOS[first:], values, margins, fmt=style, color=colour, label=label)
     theirs.set(title="The thesis: 100,000 direct pairs", ylabel="BLEU", ylim=(0, 25))
     ours.set(title=f"Here: {direct.direct_size:,} direct pairs")

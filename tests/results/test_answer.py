@@ -51,6 +51,11 @@ def test_one_seed_gives_the_p_value_of_score_and_more_seeds_widen_it():
     assert same.margin < wider.margin < widest.margin
 
 
+def test_the_order_of_two_systems_does_not_change_the_p_value():
+    one, other = ([scored(b, draws(b, n)) for b in (20, 21, 22 + n)] for n in (0, 1))
+    assert estimate(one, "bleu", other).p_value == estimate(other, "bleu", one).p_value
+
+
 def test_intervals_hold_the_truth_in_about_19_of_20_experiments():
     luck, held = np.random.default_rng(1), 0
     for _ in range(300):

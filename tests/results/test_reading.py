@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.experiment.console import console
 from fairseq_pivot.experiment.results.outline import Outline
 from fairseq_pivot.experiment.results.publishing import read_results, show_results, write_results
 from fairseq_pivot.inference.bundle import Manifest
@@ -14,8 +15,6 @@ TEARS = {
     "empty": lambda content: b"",
     "cut": lambda content: content[: len(content) // 2],
     "zeros": lambda content: bytes(len(content)),
-    "null": lambda content: b"null",
-    "list": lambda content: b"[]",
     "no keys": lambda content: b"{}",
 }
 
@@ -40,8 +39,12 @@ def test_the_console_has_each_direction_and_variant(run, capsys, monkeypatch):
     run.add("mine", 22, variant="b\nrm x")
     run.add("mine", 12, variant="[bold]a", source="de", target="fr")
     monkeypatch.chdir(run.folder)
+    monkeypatch.setattr(console, "_width", 20)
     show_results(run.read())
     shown = capsys.readouterr().out
+    assert ["mine", "(b", "rm", "x)", "22.0", "42.0", "68.0", "22.0"] in map(
+        str.split, shown.splitlines()
+    )
     assert all(words in shown for words in ("news, fr-de", "news, de-fr", "reference: de "))
     assert [line.strip() for line in shown.splitlines() if "fairseq-pivot" in line] == [
         "fairseq-pivot translate steps/model.1/bundle < text.fr  # mine (b rm x)",

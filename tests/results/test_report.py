@@ -68,7 +68,7 @@ def test_a_method_has_one_colour_in_every_table_and_figure(written):
 def test_systems_have_their_architecture_settings_and_time(written):
     (system,) = (row for row in rows(written / "report/systems.csv") if row["Stages"])
     wanted = ("Architecture", "Pretrained", "Training minutes", "Stages")
-    assert [system[key] for key in wanted] == ["tiny", "maker/model", "2.0", "first #1, second #2"]
+    assert [system[key] for key in wanted] == ["tiny", "maker/model", "2.0", "#1 #2"]
     stages = rows(written / "report/stages.csv")
     assert [(row["#"], row["learning_rate"]) for row in stages] == [("1", "0.0004"), ("2", "0.01")]
     words = html.parse(written / "report.html").getroot().body.text_content()

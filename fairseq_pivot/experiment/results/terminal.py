@@ -10,7 +10,7 @@ from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.experiment import layout
 from fairseq_pivot.experiment.console import console
 from fairseq_pivot.experiment.results import selection
-from fairseq_pivot.experiment.results.reader import Direction, Results, Setup, TestSet
+from fairseq_pivot.experiment.results.reader import Direction, Results, TestSet
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.text.normalise import normalise
 
@@ -55,10 +55,11 @@ def _show_samples(results: Results, test: TestSet) -> None:
 
 
 def _show_table(results: Results, test: TestSet) -> None:
+    groups = selection.grouped(system for system in results.systems if test in system.tests)
     rows = [
-        (Setup.of(system.plan), row)
-        for system in results.systems
-        if test in system.tests
+        (setup, row)
+        for setup, seeds in groups.items()
+        for system in seeds
         for row in system.rows()
         if row["test"] == test.name
     ]
@@ -67,15 +68,17 @@ def _show_table(results: Results, test: TestSet) -> None:
     scores = [key for key in _SCORES if any(row[key] is not None for _, row in rows)]
     direction = f", {'-'.join(test.direction)}" if len(results.directions) > 1 else ""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column(test.name + direction, overflow="fold")
+    table.add_column(test.name + direction)
     for heading in [*(_SWEEP[key] for key in swept), *(_SCORES[key] for key in scores)]:
-        table.add_column(heading, justify="right", overflow="fold")
+        table.add_column(heading, justify="right")
     for setup, row in rows:
         table.add_row(
             selection.label(setup, results.outline),
             *(f"{row[key]:,}" for key in swept),
             *("" if row[key] is None else f"{row[key]:.1f}" for key in scores),
         )
+    # At its natural width, since a narrow terminal would otherwise cut digits off.
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.print(table)
 
 

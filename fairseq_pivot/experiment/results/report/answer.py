@@ -89,8 +89,9 @@ def statements(standings: Standings, named: Setup | None) -> Iterator[str]:
     for setup in selection.best_of_each(groups, lambda setup: setup.variant):
         if other := standings.references(setup).get("variant"):
             yield f"{standings.label(setup)} is {_compared(standings, setup, other)}."
-    for series in selection.series(groups):
-        last = doublings(standings, series)[-1]
+    swept = {series[-1]: series for series in selection.series(groups)}
+    for largest in selection.best_of_each_method({setup: groups[setup] for setup in swept}):
+        last = doublings(standings, swept[largest])[-1]
         yield (
             f"More pivot text for {standings.described(last.larger)}: {last.verdict}. The step "
             f"from {last.smaller.pivot_size:,} pairs gave {last.gain.value:+.1f} ± "

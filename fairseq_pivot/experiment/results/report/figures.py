@@ -23,7 +23,7 @@ from fairseq_pivot.experiment.results.report.standings import Standings
 # Okabe and Ito's colours, then some of Tol's: both sets suit any kind of colour vision.
 _COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _COLOURS += ("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677")
-_BASELINE_COLOURS = {"direct": "#8C8C8C", "cascade": "#D55E00", "upper_bound": "#333333"}  # by role
+_BASELINE_COLOURS = {"direct": "#A6A6A6", "cascade": "#D55E00", "upper_bound": "#595959"}  # by role
 _MARKERS = "os^DvP"
 _LINES = ("-", "--", "-.", ":")
 _WIDTH = 3.4  # inches
@@ -89,7 +89,7 @@ def bars(standings: Standings, metric: str) -> Drawn:
         figure.suptitle(_wrapped(standings.title, 50))
         caption = _caption(standings, metric)
         if len(setups) < len(standings.groups):
-            caption += " Each bar is the size of text that is best on validation."
+            caption += " Of a system's sizes, the best on validation text is shown."
         return _drawn(figure, f"bars.{metric}.{standings.name}", caption)
 
 

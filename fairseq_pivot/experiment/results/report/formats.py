@@ -135,8 +135,8 @@ class Table:
     def latex_float(self) -> str:
         """A whole `table` with its caption, to paste into a paper."""
         caption = _latex(f"{self.title}. {self.note}")
-        lines = [r"\begin{table}", r"\centering\small", self.latex() + rf"\caption{{{caption}}}"]
-        return "\n".join([*lines, r"\end{table}", ""])
+        lines = [r"\begin{table}", r"\centering\small\setlength{\tabcolsep}{4pt}", self.latex()]
+        return "\n".join(lines) + "\n".join([rf"\caption{{{caption}}}", r"\end{table}", ""])
 
 
 def _latex(text: str) -> str:

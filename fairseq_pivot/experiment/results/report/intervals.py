@@ -77,7 +77,9 @@ def estimate(seeds: Sequence[Scored], metric: str, minus: Sequence[Scored] = ())
 
 def _widened(draws: np.ndarray, deviation: float) -> np.ndarray:
     """Add the normal noise that raises the draws' standard deviation to `deviation`."""
-    return draws + math.sqrt(max(deviation**2 - draws.var(), 0)) * _noise(len(draws))
+    scale = math.sqrt(max(deviation**2 - draws.var(), 0))
+    # With the sign, a difference has the same p-value whichever system is named first.
+    return draws + math.copysign(scale, draws.mean()) * _noise(len(draws))
 
 
 @cache

@@ -31,7 +31,7 @@ def systems(results: Results) -> Table:
                 "Architecture": ", ".join(filter(None, architectures)) or None,
                 "Pretrained": ", ".join(plan.pretrained) or None,
                 "Training minutes": mean(seconds) / 60 if seconds else None,
-                "Stages": ", ".join(f"{plans[f].stage} #{numbers[f]}" for f in plan.trainings),
+                "Stages": " ".join(f"#{numbers[folder]}" for folder in plan.trainings),
             }
             rows.append(Row(cells, method=setup.method))
     return Table("systems", "What each system is built from", rows)
