@@ -12,15 +12,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from pathlib import Path
 
 from timing import BIN, Run, run, write_repeated
 
-from fairseq_pivot.corpus.given import stage_pairs
-from fairseq_pivot.corpus.settings import Languages
-from fairseq_pivot.experiment.outline import Outline
-from fairseq_pivot.experiment.run_folder import OUTLINE
+from fairseq_pivot.experiment.results.outline import Outline
 from fairseq_pivot.experiment.steps import BEST, PLUGIN
 from fairseq_pivot.files import read_written_lines
 
@@ -44,14 +41,17 @@ def ours(*arguments: object, **options: object) -> Run:
 
 
 def corpora(sweep: Path, outline: Outline, size: int, scratch: Path) -> Rows:
-    pairs, text = stage_pairs(Languages(**outline.languages)), f"{size:,} pairs"
+    languages = {"source": outline.source, "pivot": outline.pivots[0], "target": outline.target}
+    pairs, text = list(pairwise(languages.values())), f"{size:,} pairs"
     prefixes = [f"train.{'-'.join(pair)}" for pair in pairs]
     for prefix, pair in zip(prefixes, pairs, strict=True):
         for name in (f"{prefix}.{side}" for side in pair):
-            write_repeated(read_written_lines(sweep / outline.text / name), size, scratch / name)
+            write_repeated(
+                read_written_lines(sweep / outline.systems[0].text / name), size, scratch / name
+            )
     config, out, (source, pivot) = scratch / "config.yaml", scratch / "run", pairs[0]
     data = {"source_pivot": prefixes[0], "pivot_target": prefixes[1]}
-    config.write_text(json.dumps({"languages": outline.languages, "data": data}))
+    config.write_text(json.dumps({"languages": languages, "data": data}))
 
     flags = ["--languages", source, pivot, "--out", scratch / "clean"]
     yield "`clean`", text, ours("clean", scratch / prefixes[0], *flags)
@@ -66,9 +66,11 @@ def corpora(sweep: Path, outline: Outline, size: int, scratch: Path) -> Rows:
 
 
 def texts(sweep: Path, outline: Outline, size: int, scratch: Path) -> Rows:
-    source, _, target = outline.languages.values()
+    source, target = outline.source, outline.target
     for side in (source, target):
-        lines = read_written_lines(sweep / outline.text / f"train.{source}-{target}.{side}")
+        lines = read_written_lines(
+            sweep / outline.systems[0].text / f"train.{source}-{target}.{side}"
+        )
         write_repeated(lines, size, scratch / side)
     system = max(outline.systems, key=lambda s: (-len(s.bundles), s.pivot_size))
     bundle, text = sweep / system.bundles[0] / "bundle", f"{size:,} lines"
@@ -113,7 +115,7 @@ def runs(config: Path, sweep: Path, outline: Outline) -> Rows:
         for system in outline.systems
     )
     many = outline.model_copy(update={"systems": list(islice(larger, SYSTEMS))})
-    (sweep / OUTLINE).write_text(many.model_dump_json())
+    many.write(sweep)
     yield "`report`", f"{SYSTEMS} systems", ours("report", sweep)
 
 

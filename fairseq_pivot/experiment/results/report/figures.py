@@ -20,9 +20,11 @@ from fairseq_pivot.experiment.results.outline import Outline
 from fairseq_pivot.experiment.results.report.curves import Curves
 from fairseq_pivot.experiment.results.report.standings import Standings
 
-# Okabe and Ito's colours, then some of Tol's: both sets suit any kind of colour vision.
-_COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-_COLOURS += ("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677")
+# Okabe and Ito's colours, then some of Tol's: both sets are made for colour-blind readers.
+_COLOURS = (
+    *("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677"),
+)
 _BASELINE_COLOURS = {"direct": "#A6A6A6", "cascade": "#D55E00", "upper_bound": "#595959"}  # by role
 _MARKERS = "os^DvP"
 _LINES = ("-", "--", "-.", ":")
@@ -57,7 +59,7 @@ def method_colours(outline: Outline) -> dict[str, str]:
     free, by_role, colours = cycle(_COLOURS), dict(_BASELINE_COLOURS), {}
     for system in outline.systems:
         if system.method not in colours:
-            colours[system.method] = by_role.pop(system.role or "", None) or next(free)
+            colours[system.method] = by_role.pop(system.role or "", "") or next(free)
     return colours
 
 
