@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fairseq_pivot.corpus.cleaning import Mask
-from fairseq_pivot.corpus.matching import BLANK, key_set
+from fairseq_pivot.corpus.folding import BLANK, key_set
 from fairseq_pivot.corpus.sentences import Hashes
 
 _TENTH = 2**64 // 10

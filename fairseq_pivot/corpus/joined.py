@@ -5,13 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairseq_pivot.corpus.cleaning import Mask
-from fairseq_pivot.corpus.matching import file_keys
+from fairseq_pivot.corpus.sentences import Hashes
 from fairseq_pivot.corpus.texts import Text, read_rows
 
 
-def joined_rows(source_pivot: Text, pivot_target: Text) -> Iterator[tuple[str, str, str]]:
-    """Source, pivot and target for each such sentence, from its first translations."""
-    first, second = file_keys(source_pivot.files[1]), file_keys(pivot_target.files[0])
+def joined_rows(
+    source_pivot: Text, pivot_target: Text, first: Hashes, second: Hashes
+) -> Iterator[tuple[str, str, str]]:
+    """Source, pivot and target for each such sentence, from its first translations.
+
+    `first` and `second` are the keys of the two corpora's pivot sides.
+    """
     targets: dict[str, str] = {}
     for pivot, target in _pairs(pivot_target, np.isin(second, first)):
         targets.setdefault(pivot, target)

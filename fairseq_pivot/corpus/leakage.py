@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairseq_pivot.corpus.cleaning import Mask
-from fairseq_pivot.corpus.matching import BLANK, Matcher, file_keys, key_set, line_keys
+from fairseq_pivot.corpus.folding import BLANK, FoldedFile, key_set, line_keys
+from fairseq_pivot.corpus.matching import Matcher
 from fairseq_pivot.corpus.sentences import Hashes
 from fairseq_pivot.corpus.texts import Text, read_rows
 
@@ -38,17 +39,19 @@ class Guard:
     """
 
     def __init__(self, pivots: Collection[str]) -> None:
-        self.texts: dict[str, Text] = {}
+        self._texts: dict[str, Text] = {}
         self.keys: dict[str, list[Hashes]] = {}  # of each side's lines
         self.leaked: Counter[str] = Counter()  # rows that held a protected sentence
         self.bridged: Counter[str] = Counter()  # rows that held only its pivot translation
         self._pivots = pivots
+        self._folded: dict[str, list[FoldedFile]] = {}
         self._pivot_keys: dict[str, Hashes] = {}  # of each row's pivot sentence
 
     def watch(self, name: str, text: Text, joined_on: Sequence[str] = ()) -> None:
         """Read a text, again if it has grown. Its last rows were joined on these pivot lines."""
-        self.texts[name] = text
-        self.keys[name] = [file_keys(file) for file in text.files]
+        self._texts[name] = text
+        self._folded[name] = list(map(FoldedFile, text.files))
+        self.keys[name] = [side.keys for side in self._folded[name]]
         if (side := self._pivot_side(text)) is not None:
             self._pivot_keys[name] = self.keys[name][side]
         elif joined_on:
@@ -66,7 +69,7 @@ class Guard:
             for name, sides in self.keys.items()
         }
         translations = set[str]()
-        for name, text in self.texts.items():
+        for name, text in self._texts.items():
             self._drop(name, hits[name], self.leaked)
             if bridge and (side := self._pivot_side(text)) is not None:
                 translations.update(read_rows(text.files[side], hits[name]))
@@ -74,10 +77,10 @@ class Guard:
         return translations
 
     def remove_all(self, matcher: Matcher) -> None:
-        """Drop every row that gives a protected line away, even in part. Reads all the text."""
+        """Drop every row that gives a protected line away, even in part. Call it once, last."""
         translations = []
-        for name, text in self.texts.items():
-            sides = list(map(matcher.levels, text.files, self.keys[name]))
+        for name, text in self._texts.items():
+            sides = list(map(matcher.levels, self._folded.pop(name)))
             levels = np.maximum.reduce(sides)
             self._drop(name, levels > _TRANSLATION, self.leaked)
             if (side := self._pivot_side(text)) is not None:
@@ -95,6 +98,6 @@ class Guard:
             self._drop(name, wanted.holds(keys), self.bridged)
 
     def _drop(self, name: str, rows: Mask, counts: Counter[str]) -> None:
-        text = self.texts[name]
+        text = self._texts[name]
         counts[name] += int((rows & text.keep).sum())
         text.keep &= ~rows

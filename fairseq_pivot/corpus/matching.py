@@ -1,29 +1,24 @@
 """Finding held-out sentences in other text, whatever their case, spacing and punctuation.
 
-Lines are compared in folded form: their letters, marks and digits alone, in one case. The rule is
-stated for users in docs/held-out.md.
+The rule is stated for users in docs/held-out.md.
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
 from itertools import accumulate, chain, islice
-from pathlib import Path
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from fairseq_pivot.corpus.folding import FoldedFile, fold_lines, key_set, line_keys
 from fairseq_pivot.corpus.search import HashSet, SubstringSearch
-from fairseq_pivot.corpus.sentences import Hashes, hashes, lengths
-from fairseq_pivot.corpus.texts import blocks
+from fairseq_pivot.corpus.sentences import hashes, lengths
 
 Levels = NDArray[np.int8]
 _SpansByRow = dict[int, list[tuple[int, set[int]]]]  # each match's level, and its two ends
 
-BLANK = hashes(b"\n")[0]  # the key of a line with no letter or digit, which matches nothing
 
 # Sizes are in Latin letters or their like, as `lengths` counts them.
 _ANYWHERE, _WORDS = 16, 3  # a sentence of this size and this many words counts wherever it stands
@@ -65,53 +60,37 @@ class Matcher:
         self._rules = [(level, anywhere) for (_, anywhere), level in patterns.items()]
         self._search = SubstringSearch([run for run, _ in patterns])
 
-    def levels(self, file: Path, keys: Hashes) -> Levels:
-        """The level of each line of `file`, or 0 for no match. `keys` are its `file_keys`."""
-        levels = np.zeros(len(keys), np.int8)
+    def levels(self, file: FoldedFile) -> Levels:
+        """The level of each line of `file`, or 0 for no match. A file can be searched once."""
+        levels = np.zeros(len(file.keys), np.int8)
         for level, whole in self._whole.items():
-            levels[whole.holds(keys)] = level
+            levels[whole.holds(file.keys)] = level
         done = 0
-        for block in blocks(file) if self._rules else ():
-            for row, level in self._inside(block.decode()):
+        for block, folded in file.consume():
+            for row, level in self._inside(block, folded):
                 levels[done + row] = max(level, levels[done + row])
-            done += block.count(b"\n")
+            done += folded.count(b"\n")
         return levels
 
-    def _inside(self, text: str) -> Iterator[tuple[int, int]]:
-        """The row and level of each match inside a line of `text`."""
+    def _inside(self, block: bytes, folded: bytes) -> Iterator[tuple[int, int]]:
+        """The row and level of each match inside a line of `block`."""
         long: _SpansByRow = defaultdict(list)
         short: _SpansByRow = defaultdict(list)
-        for pattern, row, start, end in self._search.find(_fold(text)):
+        for pattern, row, start, end in self._search.find(folded):
             level, anywhere = self._rules[pattern]
             (long if anywhere else short)[row].append((level, {start, end}))
-        lines = text.split("\n") if long or short else []
-        in_numbers = _part_ends([_INSIDE_NUMBER.split(lines[row]) for row in long])
+        lines = block.split(b"\n") if long or short else []
+        in_numbers = _part_ends([_INSIDE_NUMBER.split(lines[row].decode()) for row in long])
         for (row, matches), (*cuts, _) in zip(long.items(), in_numbers, strict=True):
             yield from ((row, level) for level, span in matches if span.isdisjoint(cuts))
-        clauses = _part_ends([_CLAUSE_EDGE.split(lines[row]) for row in short])
+        clauses = _part_ends([_CLAUSE_EDGE.split(lines[row].decode()) for row in short])
         for (row, matches), ends in zip(short.items(), clauses, strict=True):
             yield from ((row, level) for level, span in matches if span <= {0, *ends})
 
 
-def file_keys(file: Path) -> Hashes:
-    """The hash of each line of `file`, folded."""
-    return np.concatenate([hashes(b""), *(hashes(_fold(block.decode())) for block in blocks(file))])
-
-
-def line_keys(lines: Collection[str]) -> Hashes:
-    """The hash of each of `lines`, folded."""
-    return hashes(_fold("\n".join([*lines, ""])))
-
-
-def key_set(*keys: Hashes) -> HashSet:
-    """All of `keys` but `BLANK`."""
-    joined = np.concatenate([hashes(b""), *keys])
-    return HashSet(joined[joined != BLANK])
-
-
 def _part_ends(split_lines: Sequence[Sequence[str]]) -> list[list[int]]:
     """Where each part of a line ends, as an offset in the folded line."""
-    sizes = map(len, _fold_lines(list(chain.from_iterable(split_lines))))
+    sizes = map(len, fold_lines(list(chain.from_iterable(split_lines))))
     return [list(accumulate(islice(sizes, len(parts)))) for parts in split_lines]
 
 
@@ -126,7 +105,7 @@ def _sentence_runs(lines: Collection[str]) -> Iterator[tuple[bytes, int, int]]:
     """
     split = [_SENTENCE_END.split(line) for line in lines]
     sentences = list(chain.from_iterable(split))
-    folded = _fold_lines(sentences)
+    folded = fold_lines(sentences)
     sizes = lengths([sentence.decode() for sentence in folded]).tolist()
     measured = zip(folded, sizes, map(_count_words, sentences, sizes), strict=True)
     for line in split:
@@ -143,30 +122,3 @@ def _sentence_runs(lines: Collection[str]) -> Iterator[tuple[bytes, int, int]]:
 def _count_words(sentence: str, size: int) -> int:
     words = len(_WORD.findall(sentence))
     return max(words, size // _UNSPACED_WORD) if _UNSPACED.search(sentence) else words
-
-
-def _fold_lines(lines: Sequence[str]) -> list[bytes]:
-    return _fold("\n".join([*lines, ""])).split(b"\n")[:-1]
-
-
-def _fold(text: str) -> bytes:
-    """The letters, marks, digits and line feeds of `text`, in one case and width, as UTF-8."""
-    text = text.replace("ß", "ss").replace("ẞ", "ss")
-    points = _folding().take(np.frombuffer(text.encode("utf-32-le"), "<u4"))
-    return points.compress(points != 0).tobytes().decode("utf-32-le").encode()
-
-
-@cache
-def _folding() -> NDArray[np.uint32]:
-    """What each code point folds to, or 0. Those above the first two planes stay as they are."""
-    table = np.arange(0x110000, dtype="<u4")
-    table[:0x20000] = [
-        ord(character.casefold()[0]) if unicodedata.category(character)[0] in "LMN" else 0
-        for character in map(chr, range(0x20000))
-    ]
-    table[0xFF01:0xFF5F] = table[0x21:0x7F]  # full-width letters and digits
-    table[0xFE00:0xFE10] = 0  # variation selectors, which follow many emoji
-    # Turkish pairs I with ı and İ with i, and other programs lower İ to i and a dot.
-    table[ord("ı")], table[0x307] = ord("i"), 0
-    table[ord("\n")] = ord("\n")
-    return table

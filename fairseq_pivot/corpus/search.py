@@ -57,7 +57,7 @@ class SubstringSearch:
         )
         self._long_automaton = BytesAhoCorasick(
             [patterns[number] for number in self._long],
-            implementation=Implementation.NoncontiguousNFA,
+            implementation=Implementation.ContiguousNFA,
         )
         self._grams = {
             words: HashSet(_middle_grams([patterns[number] for number in numbers], words))

@@ -8,10 +8,11 @@ import numpy as np
 
 from fairseq_pivot.corpus.cleaning import Corpus, Report, copy_rows, staged
 from fairseq_pivot.corpus.drawing import held_out_rows, sampled_rows
+from fairseq_pivot.corpus.folding import key_set
 from fairseq_pivot.corpus.given import locate_set, read_validation, write_tests
 from fairseq_pivot.corpus.joined import joined_rows
 from fairseq_pivot.corpus.leakage import Guard, Protected
-from fairseq_pivot.corpus.matching import Matcher, key_set
+from fairseq_pivot.corpus.matching import Matcher
 from fairseq_pivot.corpus.reader import locate
 from fairseq_pivot.corpus.sentences import tidy
 from fairseq_pivot.corpus.settings import HELD_OUT_TEST, CorpusKey, DataSettings, Languages
@@ -119,7 +120,8 @@ class _Splitter:
         for pivot in self._languages.pivot:
             first, second = CorpusKey((source, pivot)), CorpusKey((pivot, target))
             if first in self._texts and second in self._texts:
-                rows = list(joined_rows(self._texts[first], self._texts[second]))
+                keys = self._guard.keys[first.name][1], self._guard.keys[second.name][0]
+                rows = list(joined_rows(self._texts[first], self._texts[second], *keys))
                 direct.add(f"{direct.name}, joined on {pivot}", (row[::2] for row in rows))
                 joined_on += (row[1] for row in rows)
                 self._report(direct.reports[-1])

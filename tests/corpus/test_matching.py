@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairseq_pivot.corpus.matching import Matcher, file_keys
+from fairseq_pivot.corpus.folding import FoldedFile
+from fairseq_pivot.corpus.matching import Matcher
 from fairseq_pivot.corpus.search import SubstringSearch
 from fairseq_pivot.corpus.sentences import tidy
 
@@ -13,7 +14,7 @@ def levels(tmp_path, lines_by_level, rows):
     file = tmp_path / "rows"
     file.write_bytes("".join(f"{tidy(row)}\n" for row in rows).encode())
     matcher = Matcher({level: list(map(tidy, lines)) for level, lines in lines_by_level.items()})
-    return matcher.levels(file, file_keys(file)).tolist()
+    return matcher.levels(FoldedFile(file)).tolist()
 
 
 @pytest.mark.parametrize(
