@@ -63,9 +63,10 @@ def scores(standings: Standings) -> Table:
 
 def _legend(standings: Standings, compared: set[str], has_upper_bound: bool) -> str:
     variant = selection.one_line(standings.first_variant or "")
+    several = any(len(setup.pivots) > 1 for setup in standings.groups)
     names = {
         "direct": "the direct baseline",
-        "cascade": f"the {'best ' * selection.has_several_pivots(standings.outline)}cascade",
+        "cascade": "the cascade" + " through its best pivot" * several,
         "variant": f"the same method in the variant {variant}",
     }
     text = "± marks a 95% interval. The best score is bold"
