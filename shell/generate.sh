@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Translate and score each test set, into DIR/generated.    Usage: shell/generate.sh DIR stepwise|merge
+# Translate and score each test set, into DIR/generated.    Usage: shell/generate.sh DIR stepwise|merge|combined
 source "$(dirname "$0")/common.sh"
-model=${2:?name the model: stepwise or merge}
+model=${2:?name the model: stepwise, merge or combined}
+require_current "$model"
 
 for file in segmented/test/*."$SOURCE"; do
   [[ -f $file ]] || { echo "error: there is no test set; name one with data.test." >&2; exit 1; }

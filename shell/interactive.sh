@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Translate raw text from standard input.    Usage: shell/interactive.sh DIR stepwise|merge
+# Translate raw text from standard input.    Usage: shell/interactive.sh DIR stepwise|merge|combined
 source "$(dirname "$0")/common.sh"
-model=${2:?name the model: stepwise or merge}
+model=${2:?name the model: stepwise, merge or combined}
+require_current "$model"
 
 LOGLEVEL=WARNING PYTHONUNBUFFERED=1 fairseq-interactive "data-bin/$SOURCE-$TARGET" \
   --user-dir "$PLUGIN" --task pivot_transfer --path "$(best "$model")" \

@@ -7,5 +7,6 @@ export PATH="$PWD/.venv/bin:$PATH"
 ruff check
 ruff format --check
 mypy
+lint-imports --no-cache
 shellcheck --external-sources --source-path=SCRIPTDIR shell/*.sh benchmarks/*.sh .ci/run
 pytest --numprocesses auto --maxprocesses 8 --dist worksteal "$@"

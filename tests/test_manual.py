@@ -1,7 +1,6 @@
 """The manual's commands run, its links lead somewhere, and it leaves nothing out."""
 
 import dataclasses
-import graphlib
 import re
 from pathlib import Path
 from typing import get_args
@@ -15,7 +14,8 @@ from toy import call
 from fairseq_pivot import cli
 from fairseq_pivot.demo.files import write_corpus
 from fairseq_pivot.experiment import config
-from fairseq_pivot.experiment.recipes import RECIPES
+from fairseq_pivot.experiment.planning.choices import STAGES
+from fairseq_pivot.experiment.planning.recipes import METHODS
 from fairseq_pivot.tasks.pivot_transfer import PivotTransferConfig
 from fairseq_pivot.training.muon import MuonConfig
 from fairseq_pivot.training.schedule import NoamPlateauConfig
@@ -37,7 +37,8 @@ def settings_of(kind):
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         for name, field in kind.model_fields.items():
             yield name
-            yield from settings_of(field.annotation)
+            if name != "variants":  # each of which is a whole config
+                yield from settings_of(field.annotation)
     for inner in get_args(kind):
         yield from settings_of(inner)
 
@@ -45,7 +46,7 @@ def settings_of(kind):
 def test_every_setting_method_and_stage_is_documented():
     settings = set(settings_of(config.Config))
     assert {"max_ratio", "effort", "max_jobs"} < settings
-    assert not undocumented([*settings, *RECIPES, *get_args(config.StageName)])
+    assert not undocumented([*settings, *METHODS, *STAGES])
 
 
 def test_every_flag_is_documented():
@@ -69,18 +70,6 @@ def test_every_link_leads_to_a_page_and_its_heading():
             headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
             assert not anchor or anchor in anchors, (page, file, anchor)
-
-
-def test_imports_go_one_way_as_the_architecture_says():
-    rows = re.findall(r"\n\| `(\w+)` \|.*\|(.*)\|", PAGES[ROOT / "docs/architecture.md"])
-    stated = {package: set(re.findall(r"`(\w+)`", imports)) for package, imports in rows}
-    found = {}
-    for folder in (init.parent for init in ROOT.glob("fairseq_pivot/*/__init__.py")):
-        code = "".join(file.read_text("utf-8") for file in folder.rglob("*.py"))
-        names = set(re.findall(r"(?:from|import) fairseq_pivot\.(\w+)", code))
-        found[folder.name] = names.intersection(stated) - {folder.name}
-    assert found == stated
-    graphlib.TopologicalSorter(found).prepare()  # refuses a cycle
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 
 import fairseq_pivot
-from fairseq_pivot.experiment.warm import Warm
+from fairseq_pivot.experiment.execution.fork_server import ForkServer
 from fairseq_pivot.text.dictionary import (
     count_pieces,
     segmented_lines,
@@ -54,7 +54,7 @@ def call(*command, fails=False, env=None, cold=False, **options):
     plain = not (cold or env) and options.keys() <= {"cwd"} and sys.platform == "linux"
     if plain and program.startswith("fairseq-") and "--user-dir" in flags:
         module = program.replace("fairseq-", "fairseq_cli.")
-        status, output = forked(warm(), module, *flags, **options)
+        status, output = forked(fork_server(), module, *flags, **options)
     else:
         done = subprocess.run(
             [program, *flags],
@@ -71,9 +71,9 @@ def call(*command, fails=False, env=None, cold=False, **options):
 
 
 @cache
-def warm():
+def fork_server():
     """As in a run, this saves each of fairseq's commands its imports."""
-    server = Warm(os.getpgid(0))
+    server = ForkServer(os.getpgid(0))
     atexit.register(server.close)
     return server
 

@@ -39,24 +39,23 @@ def run(
     ] = False,
 ) -> None:
     """Go from raw text to scored models. Run again, it does only what is missing or changed."""
-    from fairseq_pivot.experiment.config import load_config
-    from fairseq_pivot.experiment.run import run_experiment
+    from fairseq_pivot.experiment.run import run
 
-    run_experiment(load_config(config, overrides or ()), out, dry_run)
+    run(config, out, overrides or (), dry_run)
 
 
 @commands.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]) -> None:
     """Write DIR/report.html again, from the systems that are done. The run may be going on."""
-    from fairseq_pivot.experiment import reporting
+    from fairseq_pivot.experiment.results import publishing
 
-    reporting.report(folder)
+    publishing.report(folder)
 
 
 @commands.command()
 def prepare(config: ConfigFile, out: Out, overrides: Overrides = None) -> None:
     """Write only the segmented text, dictionaries and flags that the shell scripts start from."""
     from fairseq_pivot.experiment import prepare
-    from fairseq_pivot.experiment.config import load_config
+    from fairseq_pivot.experiment.config_file import load_config
 
     prepare.prepare(load_config(config, overrides or ()), out)

@@ -1,10 +1,12 @@
 """The demo's corpus and config, as files that show users how to lay out their own."""
 
+import tempfile
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
 from fairseq_pivot.demo.grammar import sentences
+from fairseq_pivot.own_files import replace_own_files
 
 SIZES = {"test": 300, "valid": 200, "train.fr-de": 150, "train.fr-en": 4000, "train.en-de": 4000}
 
@@ -25,8 +27,6 @@ training:
   max_updates: 200
   stages:
     direct: {max_updates: 120, dropout: 0.3}
-    combined: {max_updates: 200}
-    cooldown: {max_updates: 20}
 """
 
 
@@ -43,7 +43,11 @@ def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
 
 def write_demo(folder: Path) -> Path:
     """Write the corpus and return the config. A config that the user has edited is kept."""
-    write_corpus(folder / "generated")
+    corpus = folder / "generated"
+    corpus.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
+        write_corpus(Path(draft))
+        replace_own_files(corpus, Path(draft))
     config = folder / "demo.yaml"
     if not config.exists():
         config.write_text(CONFIG, encoding="utf-8")

@@ -1,13 +1,9 @@
-"""The config file of an experiment, checked whole before any work starts."""
+"""The settings of an experiment, checked whole before any work starts."""
 
 import shlex
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-import yaml
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -15,43 +11,20 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
-from fairseq_pivot.corpus.reading_settings import DOWNLOADED
 from fairseq_pivot.corpus.settings import DataSettings, Languages
-from fairseq_pivot.errors import PivotError
 from fairseq_pivot.settings import Settings
 from fairseq_pivot.text.settings import SubwordSettings
 
 Model = Literal["tiny", "low_resource", "base", "lstm"]
-StageName = Literal[
-    "direct",
-    "upper_bound",
-    "source_pivot",
-    "pivot_target",
-    "pivot_source",
-    "target_pivot",
-    "denoising",
-    "frozen_encoder",
-    "multilingual",
-    "student",
-    "combined",
-    "cooldown",
-    "finetune",
-]
-
-_PATH_KEYS = (
-    *("root", "source_pivot", "pivot_target", "source_target"),
-    *("upper_bound", "target_text", "valid", "test"),
-)
-_CONFIG_LIMIT = 1_000_000  # bytes
 
 # A list may be given as its only item, and holds nothing twice.
 _Listed = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 _Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 _Flags = BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)
+Methods = Annotated[tuple[str | Callable[..., Any], ...], _Listed, _Distinct, Field(min_length=1)]
 Seeds = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], _Listed, _Distinct, Field(min_length=1)
 ]
@@ -61,6 +34,8 @@ Seeds = Annotated[
 _RESERVED_FLAGS = {
     "--max-update": "set max_updates",
     "--max-tokens": "set batch_tokens",
+    "--seed": "set seeds",
+    "--stop-time-hours": "a stage that it stops would count as done. Set effort or max_updates",
     "--user-dir": "fairseq takes only one, and that is the plugin",
     "--cpu": "set CUDA_VISIBLE_DEVICES to nothing",
     "--lr-scheduler": "set schedule",
@@ -73,11 +48,15 @@ _RESERVED_FLAGS = {
 }
 
 
-def _without_reserved(flags: tuple[str, ...]) -> tuple[str, ...]:
-    for name in (flag.partition("=")[0] for flag in flags):
+def _checked_flags(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """The flags with `--name=value` as two words, where that means the same to fairseq."""
+    words: list[str] = []
+    for flag in flags:
+        name, equals, value = flag.partition("=")
         if name in _RESERVED_FLAGS:
             raise ValueError(f"{name} cannot be given here: {_RESERVED_FLAGS[name]}.")
-    return flags
+        words += [name, value] if equals and name[:2] == "--" and value[:1] != "-" else [flag]
+    return tuple(words)
 
 
 class StageSettings(Settings):
@@ -93,11 +72,11 @@ class StageSettings(Settings):
     continue_schedule: bool | None = None
     validate_every: PositiveInt | None = None
     dropout: float | None = Field(default=None, ge=0, lt=1)
-    flags: Annotated[tuple[str, ...], _Flags, AfterValidator(_without_reserved)] = ()
+    flags: Annotated[tuple[str, ...], _Flags, AfterValidator(_checked_flags)] = ()
 
 
 class TrainingSettings(StageSettings):
-    stages: dict[StageName, StageSettings] = Field(default_factory=dict)
+    stages: dict[str, StageSettings] = Field(default_factory=dict)
 
 
 class UpperBoundSettings(Settings):
@@ -106,7 +85,7 @@ class UpperBoundSettings(Settings):
 
 
 class SlurmSettings(Settings):
-    """What each training, and each step that makes pairs, asks of the cluster."""
+    """What each training, and each step that makes synthetic data, asks of the cluster."""
 
     partition: str | None = None
     gpus: NonNegativeInt = 0  # on each node
@@ -127,11 +106,10 @@ class SlurmSettings(Settings):
 class Config(Settings):
     languages: Languages
     data: DataSettings
-    methods: Annotated[tuple[str, ...], _Listed, _Distinct, Field(min_length=1)] = (
-        "direct",
-        "cascade",
-        "combined",
-    )
+    # Each is a name, FILE.py:FUNCTION or, from Python, a function. None: the recipes' defaults.
+    methods: Methods | None = None
+    method_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    both_directions: bool = False
     model: Model | None = None
     subwords: SubwordSettings = SubwordSettings()
     pivot_sizes: Annotated[tuple[NonNegativeInt, ...], _Listed, _Distinct] = ()
@@ -141,76 +119,8 @@ class Config(Settings):
     training: TrainingSettings = TrainingSettings()
     upper_bound: UpperBoundSettings = UpperBoundSettings()
     slurm: SlurmSettings | None = None
+    variants: dict[str, "Config"] = Field(default_factory=dict)  # each with its overrides applied
 
-
-def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
-    """Read a YAML file and apply `key.sub=value` overrides.
-
-    A path in the file starts at the file's folder, and one in an override at the working folder.
-    """
-    given = _without_blanks(_read(path))
-    folder = path.absolute().parent
-    if isinstance(data := given.get("data"), dict):
-        data["root"] = _anchored(data.get("root", "."), folder)
-    if isinstance(subwords := given.get("subwords"), dict) and "model" in subwords:
-        subwords["model"] = _anchored(subwords["model"], folder)
-    for override in overrides:
-        _override(given, override)
-    try:
-        return Config.model_validate(_without_blanks(given))
-    except ValidationError as error:
-        problems = (
-            f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}".lstrip(": ")
-            for e in error.errors()
-        )
-        raise PivotError(f"{path}: " + "\n  ".join(problems)) from None
-
-
-def _read(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise PivotError(f"there is no config file at {path}.")
-    if path.stat().st_size > _CONFIG_LIMIT:
-        raise PivotError(f"{path} is over 1 MB, so it is no config file.")
-    try:
-        with path.open("rb") as file:  # OmegaConf, unlike plain PyYAML, refuses a repeated key
-            given = OmegaConf.to_container(OmegaConf.load(file))
-    except (yaml.YAMLError, OmegaConfBaseException, OSError) as error:
-        raise PivotError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(given, dict):
-        raise PivotError(f"{path} must hold `key: value` lines, such as `languages:` and `data:`.")
-    return {str(key): value for key, value in given.items()}
-
-
-def _override(given: dict[str, Any], override: str) -> None:
-    name, equals, text = override.partition("=")
-    if not equals:
-        raise PivotError(f"'{override}' is not of the form key.sub=value.")
-    *sections, key = keys = name.split(".")
-    is_path = keys[:2] in [["subwords", "model"], *(["data", k] for k in _PATH_KEYS)]
-    plain = (is_path or key == "flags") and not text.startswith(("[", "{")) and text != "null"
-    try:
-        value = (text or None) if plain else yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise PivotError(f"'{override}': {' '.join(str(error).split())}") from None
-    for section in sections:
-        if not isinstance(given.get(section), dict):
-            given[section] = {}
-        given = given[section]
-    given[key] = _anchored(value, Path.cwd()) if is_path else value
-
-
-def _anchored(value: Any, folder: Path) -> Any:
-    if isinstance(value, dict):
-        return {name: _anchored(entry, folder) for name, entry in value.items()}
-    if isinstance(value, list):
-        return [_anchored(entry, folder) for entry in value]
-    if value is None or str(value).startswith(DOWNLOADED):
-        return value
-    return str(folder / Path(str(value)).expanduser())
-
-
-def _without_blanks(given: Any) -> Any:
-    """A key with no value, or `null`, counts as left out."""
-    if not isinstance(given, dict):
-        return given
-    return {key: _without_blanks(value) for key, value in given.items() if value is not None}
+    def by_variant(self) -> dict[str | None, "Config"]:
+        """The configs to run: the variants by name, or with none this one under None."""
+        return dict(self.variants.items()) if self.variants else {None: self}

@@ -1,10 +1,13 @@
 """The names of the files in a run folder, and whether a step in it has finished."""
 
 from pathlib import Path
+from typing import Literal
 
 from fairseq_pivot.files import read_json
 
 FORMAT_VERSION = 2
+
+Role = Literal["direct", "cascade", "upper_bound"]  # the baselines that plan.json marks
 
 # In the run folder
 MANIFEST = "run.json"
@@ -12,6 +15,7 @@ OUTLINE = "plan.json"
 RESULTS = "results.json"
 REPORT, REPORT_FILES = "report.html", "report"
 STEPS = "steps"
+TESTED = "tested"  # a copy of every test set that the folder has used
 
 # In each step's folder
 LOG = "log.txt"
@@ -35,7 +39,13 @@ def is_done(folder: Path) -> bool:
         done = read_json(folder / DONE)
         sizes = done.get("sizes", {})
         return all((folder / name).stat().st_size >= sizes.get(name, 1) for name in done["outputs"])
-    except (OSError, ValueError, KeyError, TypeError):  # missing, or torn by a power cut
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+    ):  # missing, or torn by a power cut
         return False
 
 

@@ -1,7 +1,6 @@
-"""A run's folder: its lock, its format version and the choices that it keeps."""
+"""A run's folder: its lock, the choices that it keeps, and all that it has ever tested on."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,24 +8,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairseq_pivot.errors import PivotError, check_format
-from fairseq_pivot.experiment.choices import choose_model
+from fairseq_pivot.experiment import layout
 from fairseq_pivot.experiment.config import Model
-from fairseq_pivot.experiment.steps import STEPS
-from fairseq_pivot.files import read_json, write_json
+from fairseq_pivot.experiment.layout import FORMAT_VERSION, MANIFEST, STEPS, TESTED
+from fairseq_pivot.experiment.planning.choices import choose_model
+from fairseq_pivot.files import digest_of, read_json, write_json, write_whole
 
-FORMAT_VERSION = 1
-MANIFEST = "run.json"
-OUTLINE = "plan.json"
-RESULTS = "results.json"
-REPORT, REPORT_FILES = "report.html", "report"
-_REPORT_FILE = re.compile(
-    r"((scores|doublings)\..+|stages|inputs|corpora)\.(csv|md|tex)|(bleu|chrf|ter|training)\..+\.pdf"
-)
+_OWN_NAMES = (layout.RESULTS, layout.REPORT, layout.REPORT_FILES, layout.OUTLINE, TESTED)
 
 
 @contextmanager
 def claimed(run: Path) -> Iterator[None]:
     """Make or open the folder, for this process alone."""
+    _read_manifest(run)  # a folder that is not ours is refused before anything is written
     run.mkdir(parents=True, exist_ok=True)
     lock = FileLock(run / ".lock", blocking=False)
     try:
@@ -34,7 +28,7 @@ def claimed(run: Path) -> Iterator[None]:
     except Timeout:
         raise PivotError(f"another run is using {run}. Wait for it, or stop it.") from None
     try:
-        write_json(run / MANIFEST, read_manifest(run))
+        write_json(run / MANIFEST, _migrated(run, _read_manifest(run)))
         yield
     finally:
         lock.release()
@@ -42,28 +36,36 @@ def claimed(run: Path) -> Iterator[None]:
 
 def kept_choices(run: Path, tokens: int, gpu: bool) -> tuple[Model, bool]:
     """The automatic model, and whether schedules are a GPU's. Other hardware changes neither."""
-    manifest = read_manifest(run)
+    manifest = _read_manifest(run)
     # Until a training has begun nothing is at stake: a dry run may be on a cluster's login node.
-    begun = any(run.glob(f"{STEPS}/train.*"))
-    if manifest.get("tokens") != tokens or not begun:
-        gpu = manifest.get("gpu", gpu) if begun else gpu
-        manifest |= {"tokens": tokens, "gpu": gpu, "model": choose_model(tokens, gpu)}
-        write_json(run / MANIFEST, manifest)
-    return manifest["model"], manifest["gpu"]
+    if "gpu" not in manifest or not any(run.glob(f"{STEPS}/train.*")):
+        manifest |= {"gpu": gpu, "models": {}}
+    model = manifest["models"].setdefault(str(tokens), choose_model(tokens, manifest["gpu"]))
+    write_json(run / MANIFEST, manifest)
+    return model, manifest["gpu"]
 
 
-def remove_report(run: Path) -> None:
-    """Only files that a report writes go: the user may keep others beside them."""
-    (run / REPORT).unlink(missing_ok=True)
-    for file in (run / REPORT_FILES).glob("*"):
-        if _REPORT_FILE.fullmatch(file.name):
-            file.unlink()
+def tested_files(run: Path) -> dict[str, Path]:
+    """Each side of each test set that the folder has used, by its name in `tested/`."""
+    return {file.name: file for file in (run / TESTED).glob("*") if file.suffix != ".tmp"}
 
 
-def read_manifest(run: Path) -> dict[str, Any]:
+def tested_name(file: Path) -> str:
+    """A test file's name in `tested/`, which follows from its content and language."""
+    return digest_of(file)[:16] + file.suffix
+
+
+def record_tests(run: Path, files: Mapping[str, Path]) -> None:
+    """Keep a copy of test files, so that no later training in this folder sees their text."""
+    for name in files.keys() - tested_files(run):
+        (run / TESTED).mkdir(exist_ok=True)
+        write_whole(run / TESTED / name, files[name].read_bytes())
+
+
+def _read_manifest(run: Path) -> dict[str, Any]:
     path = run / MANIFEST
     if not path.exists():
-        for name in (RESULTS, REPORT, REPORT_FILES, OUTLINE):
+        for name in _OWN_NAMES:
             if (run / name).exists():
                 raise PivotError(f"{run} holds a {name} that is no run's. Choose another --out.")
         return {"format": FORMAT_VERSION}
@@ -73,3 +75,13 @@ def read_manifest(run: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError):
         raise PivotError(f"{path} is not that of a run. Choose another --out.") from None
     return manifest
+
+
+def _migrated(run: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    """The manifest in today's format. Format 1 kept one model, and had no `tested/`."""
+    if manifest["format"] == 1:
+        tests = run.glob(f"{STEPS}/split.*/{layout.TEXT}/test/*")
+        record_tests(run, {tested_name(file): file for file in tests})
+        if "model" in manifest:
+            manifest["models"] = {str(manifest.pop("tokens")): manifest.pop("model")}
+    return manifest | {"format": FORMAT_VERSION}

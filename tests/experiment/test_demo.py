@@ -46,3 +46,11 @@ def test_the_multi30k_script_makes_disjoint_aligned_sets(tmp_path):
         assert len(first.splitlines()) == count
         seen.update(first.splitlines())
     assert len(seen) == 29000
+
+
+def test_the_demo_never_replaces_a_users_file(tmp_path):
+    (tmp_path / "generated").mkdir()
+    (mine := tmp_path / "generated/test.fr").write_text("my own")
+    assert "test.fr is in the way" in call("fairseq-pivot", "demo", "--out", tmp_path, fails=True)
+    assert [mine] == list(tmp_path.rglob("*.*"))
+    assert mine.read_text() == "my own"

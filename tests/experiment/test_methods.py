@@ -4,7 +4,7 @@ import pytest
 from runs import results, run
 
 from fairseq_pivot import Translator
-from fairseq_pivot.experiment.recipes import RECIPES
+from fairseq_pivot.experiment.planning.recipes import METHODS
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +36,7 @@ def test_the_others_run_on_every_kind_of_text(config, toy_text, tmp_path):
         "multilingual_many_to_one",
         "combined",
     ]
-    assert set(methods) < set(RECIPES)
+    assert set(methods) < set(METHODS)
     texts = [
         f"data.upper_bound={toy_text}/train.fr-de",
         f"data.target_text={toy_text}/train.fr-de.de",

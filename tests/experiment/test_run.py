@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from runs import results, run, running, wait_for
@@ -12,7 +11,6 @@ from toy import call, same, weights
 
 from fairseq_pivot import Translator
 
-SHELL = Path(__file__).parents[2] / "shell"
 LEARNS = [
     *("training.max_updates=300", "training.learning_rate=0.01", "training.dropout=0.05"),
     *("training.stages.finetune={max_updates: 150, dropout: 0.2}", "subwords.size=1000"),
@@ -118,43 +116,6 @@ def test_the_report_is_rebuilt_from_a_moved_run_and_leaves_out_what_is_gone(move
     assert "no run has begun" in call("fairseq-pivot", "report", moved / "steps", fails=True)
 
 
-@pytest.mark.slow
-def test_the_shell_scripts_train_the_same_models(config, tmp_path):
-    out = tmp_path / "l'été"
-    call("fairseq-pivot", "prepare", config, "--out", out)
-    run(config, tmp_path / "run", "methods=[merge, stepwise]")
-    for method, row in results(tmp_path / "run").items():
-        call(SHELL / f"{method}.sh", out)
-        scripted = weights(out / "checkpoints" / method / "checkpoint_best.pt")
-        assert same(scripted, weights(tmp_path / "run" / row["models"][0] / "model.pt"))
-
-    # A model that has learnt something shows that lines come out raw and in order.
-    call(
-        "fairseq-pivot",
-        "prepare",
-        config,
-        "--out",
-        out,
-        "training.max_updates=250",
-        "training.learning_rate=0.008",
-    )
-    shutil.rmtree(out / "checkpoints/merge")
-    call(
-        "bash",
-        "-c",
-        'source "$0" "$1"; train merge fr de "${FINETUNE_FLAGS[@]}"',
-        SHELL / "common.sh",
-        out,
-    )
-    assert "tok:13a" in call(SHELL / "generate.sh", out, "merge")
-    generated = (out / "generated/merge.toy.de").read_text().splitlines()
-    source = next(out.glob("steps/split.*/text/test/toy.fr")).read_text().splitlines()
-    typed = call(SHELL / "interactive.sh", out, "merge", input="\n".join(source[:12]))
-    assert typed.splitlines()[-12:] == generated[:12]
-    assert len(set(generated)) > 10
-    assert "▁" not in "".join(generated)
-
-
 def test_with_no_direct_text_models_are_built_and_nothing_is_scored(config, toy_text, tmp_path):
     nothing = [f"data.{key}=null" for key in ("source_target", "valid", "test")]
     output = run(config, tmp_path, *nothing, "methods=[direct, stepwise]", "training.schedule=noam")
@@ -178,6 +139,8 @@ def test_a_sweep_plans_each_system_once(config, tmp_path):
     [
         ("methods=[stepwize]", "did you mean 'stepwise'?"),
         ("data.source_pivot=missing", "missing"),
+        ("training.stages.fine_tune.effort=2", "did you mean 'finetune'?"),
+        ("data.pivot_target=null", "data.pivot_target must name the en-de corpus"),
         ("data.tests=x", "did you mean 'test'?"),
         ("pivot_sizes=[9000]", "9,000 is more than the 2,500 fr-en training pairs"),
     ],

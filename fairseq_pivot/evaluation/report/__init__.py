@@ -1,1 +1,0 @@
-"""A run's report: its answer, tables and figures. `page.write_report` is the way in."""

@@ -1,0 +1,147 @@
+"""What a config leaves open, chosen from the size of the data and the kind of hardware."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from fairseq_pivot.errors import PivotError
+from fairseq_pivot.experiment.config import Model, StageSettings, TrainingSettings
+from fairseq_pivot.experiment.steps.training import Hyperparameters
+
+BYTES_PER_TOKEN = 4  # near enough in any script to size a schedule before subwords are learnt
+
+
+class ModelDefaults(NamedTuple):
+    architecture: str
+    learning_rate: float  # Adam's
+    batch_tokens: int
+    cost: float  # of one token, with the tiny model's as 1
+    small: bool = False  # trains with Muon on a fixed budget, also on a GPU
+
+
+MODELS: dict[Model, ModelDefaults] = {
+    "tiny": ModelDefaults("pivot_transfer_tiny", 4e-3, 2048, 1, small=True),
+    "low_resource": ModelDefaults("pivot_transfer", 1.6e-3, 2048, 5),
+    "base": ModelDefaults("pivot_transfer_base", 1e-3, 8192, 25),
+    "lstm": ModelDefaults("pivot_transfer_lstm", 4e-3, 2048, 1, small=True),
+}
+
+
+class StageDefaults(NamedTuple):
+    effort: float = 1  # a factor on the updates of a linear schedule
+    rate: float = 1  # a factor on the peak rate
+    dropout: float | None = None  # of a small model with Muon
+    ends: str | None = None  # the stage that this is the short, gentle end of
+
+
+# The model that users keep repays a longer training; one that starts half-trained needs less.
+STAGES = {
+    **dict.fromkeys(("direct", "upper_bound", "multilingual", "student"), StageDefaults()),
+    **dict.fromkeys(("source_pivot", "pivot_target", "target_pivot"), StageDefaults()),
+    **dict.fromkeys(("denoising", "frozen_encoder"), StageDefaults()),
+    "pivot_source": StageDefaults(effort=0.6),
+    "combined": StageDefaults(effort=2, dropout=0.25),
+    "cooldown": StageDefaults(effort=0.1, rate=0.15, dropout=0.05, ends="combined"),
+    "finetune": StageDefaults(rate=0.25),
+}
+_SETTINGS_AS_FLAGS = {
+    "--lr": ("learning_rate", float),
+    "--dropout": ("dropout", float),
+    "--warmup-updates": ("warmup_updates", int),
+}
+
+
+def choose_model(tokens: int, gpu: bool) -> Model:
+    """The size of model for a run whose largest corpus has `tokens` on a side."""
+    if gpu:
+        return "tiny" if tokens < 1e6 else "low_resource" if tokens < 5e7 else "base"
+    return "tiny" if tokens < 5e6 else "low_resource"
+
+
+def choose_subword_size(tokens: int) -> int:
+    """The number of subwords to learn from `tokens` of text."""
+    return min(max(int(round(4 * math.sqrt(tokens), -2)), 500), 32000)
+
+
+def choose_hyperparameters(
+    stage: str,
+    tokens: int,
+    model: Model,
+    gpu: bool,
+    settings: TrainingSettings,
+    of_recipe: StageSettings | None = None,
+) -> Hyperparameters:
+    """How to train a stage whose text has `tokens` on its larger side.
+
+    The config's settings for the stage win over the recipe's, and those over the common ones.
+    """
+    defaults, own = MODELS[model], STAGES.get(stage, StageDefaults())
+    of_recipe = of_recipe or StageSettings()
+    given = _given([settings])
+    if own.ends:
+        given |= _scaled_down(_given([settings, settings.stages.get(own.ends)]), own)
+        given.pop("warmup_updates", None)
+    later = _given([of_recipe.model_copy(update={"effort": None}), settings.stages.get(stage)])
+    given |= later | {"flags": given["flags"] + later["flags"]}
+
+    # A GPU can afford to train until validation stalls; elsewhere a known budget is spent.
+    schedule = given.get("schedule", "noam" if gpu and not defaults.small else "linear")
+    if given.get("continue_schedule") and schedule == "linear":
+        raise PivotError("continue_schedule needs `schedule: noam`: a linear one ends at zero.")
+    suits_muon = defaults.small and schedule == "linear"
+    muon = given.get("optimizer", "muon" if suits_muon else "adam") == "muon"
+    batch = given.get("batch_tokens", defaults.batch_tokens)
+    # A small corpus needs more epochs than a large one, and a large model more than a small.
+    budget = max((6500 if muon else 10_000) * math.sqrt(tokens * defaults.cost), 4 * tokens)
+    budget *= given.pop("effort", 1) * (10 if schedule == "noam" else own.effort)
+    budget *= of_recipe.effort or 1
+    rounded = round(budget / batch, -1 if budget / batch < 2000 else -2)
+    updates = given.get("max_updates", max(int(rounded), 100))
+    rate = defaults.learning_rate * (2.5 if muon else 1) * own.rate
+    shortest_warmup = min(updates // 5, 60 if muon else 200)
+    validations = 10 if schedule == "linear" else 100
+    dropout = 0.3 if tokens < 100_000 else None
+    if muon and defaults.small:
+        dropout = own.dropout or dropout or 0.2
+    chosen: dict[str, Any] = {
+        "architecture": defaults.architecture,
+        "optimizer": "muon" if muon else "adam",
+        "schedule": schedule,
+        "continue_schedule": False,
+        "batch_tokens": batch,
+        "max_updates": updates,
+        "learning_rate": round(rate, 10),
+        "warmup_updates": min(max(updates // 25, shortest_warmup, 1), 6000),
+        "validate_every": min(max(updates // validations, 50), 10000),
+        "dropout": dropout,
+    }
+    return Hyperparameters(**chosen | given)
+
+
+def _given(layers: Iterable[StageSettings | None]) -> dict[str, Any]:
+    """The settings of all layers, later ones winning. Their flags add up."""
+    given: dict[str, Any] = {}
+    flags: list[str] = []
+    for layer in filter(None, layers):
+        given |= layer.model_dump(exclude_none=True, exclude={"stages"})
+        for word in layer.flags:
+            flags.append(word)
+            # A flag that has a setting counts as that setting, so that stages can scale it.
+            with suppress(LookupError, ValueError):
+                name, kind = _SETTINGS_AS_FLAGS[flags[-2]]
+                given[name] = kind(word)
+                del flags[-2:]
+    return given | {"flags": tuple(flags)}
+
+
+def _scaled_down(given: dict[str, Any], own: StageDefaults) -> dict[str, Any]:
+    """The settings of a stage's short end, from those that were given for the stage itself."""
+    scaled: dict[str, Any] = {}
+    if "max_updates" in given:
+        scaled["max_updates"] = math.ceil(round(given["max_updates"] * own.effort, 6))
+    if "learning_rate" in given:
+        scaled["learning_rate"] = round(given["learning_rate"] * own.rate, 10)
+    if "dropout" in given:
+        scaled["dropout"] = min(given["dropout"], own.dropout or 0)
+    return scaled

@@ -1,0 +1,1 @@
+"""The kinds of step. Each is one class with its settings, its version and its action."""

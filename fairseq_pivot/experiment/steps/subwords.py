@@ -1,0 +1,112 @@
+"""Steps from raw text to a data folder for fairseq: learn subwords, segment and binarize."""
+
+from collections import Counter
+from pathlib import Path
+
+from fairseq_pivot.experiment.steps.step import PLUGIN, File, Frozen, Resources, Step, paths
+from fairseq_pivot.text import dictionary
+from fairseq_pivot.text.learning import learn_subwords
+from fairseq_pivot.text.settings import SubwordSettings
+from fairseq_pivot.text.subwords import load_subwords
+
+SUBWORDS = "subwords"
+
+Side = tuple[File, ...]  # one language of a text, in files that are read one after the other
+
+
+def dictionary_name(language: str) -> str:
+    return f"dict.{language}.txt"
+
+
+class LearnSubwords(Step):
+    """Learn one subword model for all languages, and count each language's pieces."""
+
+    version = 2
+
+    train: dict[str, Side]  # by language
+    valid: dict[str, Side]
+    subwords: SubwordSettings
+    model: File | None = None  # the user's own, in place of learning one
+    seed: int
+
+    def run(self) -> None:
+        texts = [file.path for language in sorted(self.train) for file in self.train[language]]
+        settings = self.subwords.model_copy(update={"model": self.model and self.model.path})
+        model = learn_subwords(texts, Path(SUBWORDS), settings, self.seed)
+        for language, files in self.train.items():
+            known = dictionary.count_pieces(model, paths(files))
+            dictionary.write_dictionary(known, Path(dictionary_name(language)))
+            wanted = dictionary.count_pieces(model, paths(self.valid.get(language, ())))
+            dictionary.check_unknown_share(wanted, known, f"the {language} validation text")
+
+
+class Vocabulary(Frozen):
+    """One side of a model: its subword model, and the dictionaries that are joined into its own."""
+
+    subwords: File
+    dictionaries: tuple[File, ...]
+
+
+class Part(Frozen):
+    """One of the texts that a stage trains or validates on."""
+
+    sides: tuple[Side, Side]
+    repeats: int = 1
+    tag: str | None = None  # stands before each source sentence
+
+
+class Segment(Step):
+    """Write `train.LANG`, `valid.LANG` and `dict.LANG.txt`, for fairseq-preprocess."""
+
+    version = 2
+
+    languages: tuple[str, str]
+    vocabularies: tuple[Vocabulary, Vocabulary]
+    train: list[Part]
+    valid: Part
+
+    def run(self) -> None:
+        for side, language in enumerate(self.languages):
+            vocabulary = self.vocabularies[side]
+            model = load_subwords(vocabulary.subwords.path)
+            for split, parts in {"train": self.train, "valid": [self.valid]}.items():
+                tags = [[part.tag] if part.tag and side == 0 else [] for part in parts]
+                lines = (
+                    tag + pieces
+                    for part, tag in zip(parts, tags, strict=True)
+                    for pieces in dictionary.segmented_lines(
+                        model, paths(part.sides[side]) * part.repeats
+                    )
+                )
+                dictionary.write_lines(lines, Path(f"{split}.{language}"))
+            counts = map(dictionary.read_dictionary, paths(vocabulary.dictionaries))
+            known = sum(counts, Counter[str]())
+            # Tags, and pieces of plain text, which has no say in the subwords.
+            with Path(f"train.{language}").open(encoding="utf-8", newline="\n") as text:
+                known.update(piece for line in text for piece in line.split() if piece not in known)
+            dictionary.write_dictionary(known, Path(dictionary_name(language)))
+
+
+class Binarize(Step):
+    """Run fairseq-preprocess on the folder of a `Segment` step, into `data`."""
+
+    version = 1
+
+    languages: tuple[str, str]
+    text: File
+
+    def command(self, resources: Resources) -> list[str]:
+        (source, target), text = self.languages, self.text.path
+        options = {
+            "user-dir": PLUGIN,
+            "task": "pivot_transfer",  # which only makes it quicker
+            "source-lang": source,
+            "target-lang": target,
+            "trainpref": text / "train",
+            "validpref": text / "valid",
+            "srcdict": text / dictionary_name(source),
+            "tgtdict": text / dictionary_name(target),
+            "destdir": "data",
+        }
+        flags = (word for name, value in options.items() for word in (f"--{name}", str(value)))
+        return ["fairseq_cli.preprocess", *flags]

@@ -1,0 +1,68 @@
+"""Steps that translate: to make synthetic data, and to score a system."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fairseq_pivot.experiment.layout import HYPOTHESES, RESAMPLES, SCORES
+from fairseq_pivot.experiment.steps.step import File, Step, paths, threads
+from fairseq_pivot.experiment.steps.subwords import Side
+from fairseq_pivot.files import write_json
+
+
+class Translate(Step):
+    """Translate one shard of a text, `lines` lines from `start` on, as synthetic data."""
+
+    version = 2
+
+    bundles: list[File]
+    text: Side
+    start: int
+    lines: int
+    length_penalty: float
+
+    def run(self) -> None:
+        shard = list(islice(read_side(self.text), self.start, self.start + self.lines))
+        write_hypotheses(translate(self.bundles, shard, length_penalty=self.length_penalty))
+
+
+class Score(Step):
+    """Translate as `fairseq-pivot translate` does by default, and score the result."""
+
+    version = 2
+
+    bundles: list[File]
+    source: Side
+    reference: Side
+    language: str  # of the reference
+    metrics: tuple[str, ...]
+
+    def run(self) -> None:
+        from fairseq_pivot.evaluation.scores import gather_statistics, scores_of
+        from fairseq_pivot.evaluation.significance import resample
+
+        hypotheses = translate(self.bundles, list(read_side(self.source)))
+        write_hypotheses(hypotheses)
+        references = [list(read_side(self.reference))]
+        counted = gather_statistics(hypotheses, references, self.language, self.metrics, threads())
+        write_json(Path(SCORES), asdict(scores_of(counted)))
+        drawn = resample(list(counted.values())).round(3).tolist()
+        write_json(Path(RESAMPLES), dict(zip(counted, drawn, strict=True)))
+
+
+def read_side(side: Side) -> Iterator[str]:
+    for path in paths(side):
+        with path.open(encoding="utf-8", newline="\n") as file:
+            yield from (line.removesuffix("\n") for line in file)
+
+
+def translate(bundles: Sequence[File], lines: list[str], **search: Any) -> list[str]:
+    from fairseq_pivot.inference.translator import Translator
+
+    return Translator(*paths(bundles), threads=threads(), **search).translate(lines)
+
+
+def write_hypotheses(lines: list[str]) -> None:
+    Path(HYPOTHESES).write_bytes("".join(line + "\n" for line in lines).encode())
