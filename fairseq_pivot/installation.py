@@ -13,7 +13,7 @@ PRIVATE_PARTS = {
     "muon": ("torch:_foreach_add_", "torch:_foreach_mul_"),
     "bf16": ("torch:cpu._is_avx512_bf16_supported", "torch:ops.mkldnn._is_mkldnn_bf16_supported"),
     "onednn": ("torch:ops.mkldnn._linear_pointwise",),
-    "tuned step": ("torch:_softmax", "torch:_softmax_backward_data"),
+    "tuned step": ("torch:_fused_adamw_", "torch:_softmax", "torch:_softmax_backward_data"),
     "sacrebleu": (
         "sacrebleu.metrics.base:Metric._compute_score_from_stats",
         "sacrebleu.metrics.base:Metric._extract_corpus_statistics",

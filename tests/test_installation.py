@@ -1,6 +1,10 @@
 import sys
 
+import pytest
 from toy import call
+
+from fairseq_pivot.errors import PivotError
+from fairseq_pivot.evaluation.scores import check_scoring
 
 
 def test_two_fairseq_packages_get_a_message_from_the_command_and_the_plugin(tmp_path):
@@ -11,3 +15,9 @@ def test_two_fairseq_packages_get_a_message_from_the_command_and_the_plugin(tmp_
     output = call("fairseq-pivot", "demo", "--out", tmp_path / "demo", **options)
     assert "error: fairseq 0.12.2 and fairseq-fixed 0.12.2 are both installed" in output
     assert "pip uninstall" in call(sys.executable, "-c", "import fairseq_pivot.tasks", **options)
+
+
+def test_a_missing_private_part_is_named(monkeypatch):
+    monkeypatch.delattr("sacrebleu.metrics.base.Metric._extract_corpus_statistics")
+    with pytest.raises(PivotError, match=r"sacrebleu lacks .*_extract_corpus_statistics"):
+        check_scoring("de")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from typing import TextIO
 
 import numpy as np
 import torch
@@ -12,22 +13,28 @@ from torch import Tensor
 
 
 def load_quick_dictionary(filename: str) -> Dictionary:
-    """Loading a dictionary is the only call that fairseq-preprocess makes to a task."""
+    """Load a dictionary that encodes quickly, and have fairseq read lines quickly too."""
+    # This is the only call that fairseq-preprocess makes to a task.
     file_chunker_utils.ChunkLineIterator = _QuickLines
     return _QuickDictionary.load(filename)
 
 
 class _QuickLines(file_chunker_utils.ChunkLineIterator):
-    """fairseq's own asks for its place after each line, which one worker has no need to know."""
+    """Reads a whole file without asking for the position after each line, as fairseq does."""
+
+    def __init__(self, fd: TextIO, start_offset: int, end_offset: int) -> None:
+        super().__init__(fd, start_offset, end_offset)
+        is_whole = start_offset == 0 and end_offset >= os.fstat(fd.fileno()).st_size
+        self._whole_file = fd if is_whole else None
 
     def __iter__(self) -> Iterator[str]:
-        if self._start_offset == 0 and self._end_offset >= os.fstat(self._fd.fileno()).st_size:
-            return iter(self._fd)
+        if self._whole_file:
+            return iter(self._whole_file)
         return super().__iter__()
 
 
 class _QuickDictionary(Dictionary):
-    """fairseq's own fills a tensor one id at a time."""
+    """Builds a line's tensor at once, where fairseq fills it one id at a time."""
 
     def encode_line(
         self,

@@ -5,6 +5,7 @@ that reaches into the loop for them, and only in a process that trains with our 
 """
 
 import logging
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -18,18 +19,21 @@ from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training import muon, schedule
+from fairseq_pivot.training.divergence import divergence_error, stop_on_divergence
 from fairseq_pivot.training.tuned.step import TunedStep
 from fairseq_pivot.transfer.checkpoint import Record
 
 logger = logging.getLogger(__name__)
 
+_TRAIN = "fairseq_cli.train"
 _stock_load = checkpoint_utils.load_checkpoint
 _stock_copy = PathManager.copy
 
 
 class Loop:
-    """Keeps the stopping count in `record`, drives the schedule and sets up the tuned step."""
+    """Adds early stopping that resumes, the schedule, the tuned step and a divergence check."""
 
     trainer: Trainer
 
@@ -46,8 +50,8 @@ class Loop:
             return _stock_load(options, trainer, **kwargs)
         self.trainer = trainer
         self._configure(trainer.cfg)
-        # The caller is fairseq_cli.train, which under `python -m` or spawn has another name.
-        sys._getframe(1).f_globals["should_stop_early"] = self._after_validation
+        _replace_early_stopping(self._after_validation)
+        stop_on_divergence(trainer)
         self.tuned_step = TunedStep.for_trainer(trainer)
         restored = _stock_load(options, trainer, **kwargs)  # builds a new optimizer and scheduler
 
@@ -78,6 +82,7 @@ class Loop:
 
         PathManager.copy = staticmethod(_copy_whole)
         # On a full disk fairseq tries again behind what it has written, which no one could load.
+        check_private_parts("fairseq")
         checkpoint_utils._torch_persistent_save = torch.save
 
     def _start_schedule_at(self, first_step: int) -> None:
@@ -97,6 +102,10 @@ class Loop:
         """Count a validation and say whether to stop. fairseq saves after this, the count too."""
         if score is None:
             return False
+        if not math.isfinite(score):  # before fairseq saves these weights
+            raise divergence_error(
+                self.trainer, f"its validation {cfg.checkpoint.best_checkpoint_metric} is {score}"
+            )
         record, scheduler = self.record, self.trainer.lr_scheduler
         sign = -1 if cfg.checkpoint.maximize_best_checkpoint_metric else 1
         if record["best_score"] is None or sign * score < sign * record["best_score"]:
@@ -116,8 +125,26 @@ class Loop:
         return 0 < self.trainer.cfg.checkpoint.patience <= self.record["stale_validations"]
 
 
+def _replace_early_stopping(rule: Callable[[DictConfig, float | None], bool]) -> None:
+    """Put `rule` in the place of `should_stop_early` in fairseq-train."""
+    # Under `python -m` the module is named __main__, and a spawned worker has only a copy of its
+    # names. Its functions lead to the names that are in use.
+    mains = [
+        module.main
+        for module in map(sys.modules.get, (_TRAIN, "__main__", "__mp_main__"))
+        if module and getattr(module.__spec__, "name", None) == _TRAIN
+    ]
+    if not mains or any("should_stop_early" not in main.__globals__ for main in mains):
+        raise PivotError(
+            f"The task pivot_transfer cannot find {_TRAIN}.should_stop_early. Train with the "
+            f"command fairseq-train, `python -m {_TRAIN}` or {_TRAIN}.main of fairseq 0.12."
+        )
+    for main in mains:
+        main.__globals__["should_stop_early"] = rule
+
+
 def _copy_whole(source: str, destination: str, overwrite: bool = False) -> bool:
-    """fairseq writes a checkpoint's first name atomically and copies it to the others in place."""
+    """Copy a checkpoint atomically. fairseq does so only for the first of its names."""
     if not PathManager.supports_rename(destination):
         return _stock_copy(source, destination, overwrite)
     partial = os.fspath(destination) + ".tmp"

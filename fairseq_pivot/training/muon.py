@@ -15,6 +15,7 @@ from fairseq.optim import FairseqOptimizer, register_optimizer
 from fairseq.optim.adam import FairseqAdamConfig
 from torch import Tensor, nn
 
+from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training.tuned.hardware import has_bf16
 from fairseq_pivot.transfer.checkpoint import ROW_PER_TOKEN
 
@@ -30,7 +31,8 @@ class MuonConfig(FairseqAdamConfig):
 
 
 def mark_matrices(model: nn.Module) -> None:
-    """fairseq gives an optimizer no names, but keeps `param_group` on its copies for --fp16."""
+    """Mark the parameters that Muon updates."""
+    # fairseq gives an optimizer no names, but keeps `param_group` on its copies for --fp16.
     for name, parameter in model.named_parameters():
         if parameter.dim() == 2 and not name.endswith((*ROW_PER_TOKEN, "embed_positions.weight")):
             parameter.param_group = NAME  # type: ignore[attr-defined]
@@ -50,7 +52,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class BatchedMuon(torch.optim.AdamW):
-    """torch's own Muon takes one matrix at a time, which is slow for many small ones."""
+    """Muon on all matrices of one shape at once. torch's own is slow for many small ones."""
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -78,6 +80,7 @@ class BatchedMuon(torch.optim.AdamW):
 class Muon(FairseqOptimizer):
     def __init__(self, cfg: MuonConfig, parameters: Iterable[Tensor]) -> None:
         super().__init__(cfg)
+        check_private_parts("muon")
         self._optimizer = BatchedMuon(
             [{"params": list(parameters), **self.optimizer_config}], fused=True
         )

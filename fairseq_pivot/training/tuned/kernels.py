@@ -10,13 +10,13 @@ from fairseq_pivot.training.tuned.hardware import has_bf16
 
 _INTEGER_OF = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 # torch gives fp32 products to MKL, which is half as fast as oneDNN on AMD's processors.
-_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+USES_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 _BF16 = has_bf16()  # oneDNN then also adds the bias with no pass of its own
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """rows (n x in) times the transpose of weight (out x in), plus bias."""
-    if _ONEDNN and (rows.dtype == torch.float32 or (bias is not None and _BF16)):
+    if USES_ONEDNN and (rows.dtype == torch.float32 or (bias is not None and _BF16)):
         return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
     return torch.nn.functional.linear(rows, weight, bias)
 

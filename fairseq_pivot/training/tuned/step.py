@@ -9,10 +9,12 @@ from fairseq.optim import FairseqOptimizer
 from fairseq.optim.adam import Adam, FairseqAdam
 from fairseq.trainer import Trainer
 
+from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training.batching import Sample, StepResult
 from fairseq_pivot.training.tuned.adam import FusedUpdate
 from fairseq_pivot.training.tuned.forward import Forward
 from fairseq_pivot.training.tuned.hardware import has_bf16, keep_freed_memory
+from fairseq_pivot.training.tuned.kernels import USES_ONEDNN
 from fairseq_pivot.training.tuned.loss import OutputLoss
 from fairseq_pivot.training.tuned.packing import Packed
 
@@ -58,6 +60,9 @@ class TunedStep:
         if reasons := _uncovered(trainer):
             logger.info("training with fairseq's stock step, because of %s", ", ".join(reasons))
             return None
+        check_private_parts("tuned step")
+        if USES_ONEDNN:
+            check_private_parts("onednn")
         precision = trainer.cfg.model.cpu_precision
         if precision == "auto":
             precision = "bf16" if has_bf16() else "fp32"
@@ -79,7 +84,7 @@ class TunedStep:
             logger.info("updating with the stock %s", type(optimizer).__name__)
 
     def __call__(self, model: TransformerModel, sample: Sample) -> StepResult:
-        """Validation runs in fp32, so its scores are those of `fairseq-validate`."""
+        """Compute a batch's loss. Validation is in fp32, to give `fairseq-validate`'s scores."""
         pad, inputs = self.criterion.padding_idx, sample["net_input"]
         dtype = self.dtype if model.training else torch.float32
         source, target = (
