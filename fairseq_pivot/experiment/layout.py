@@ -45,7 +45,7 @@ def is_done(folder: Path) -> bool:
         KeyError,
         TypeError,
         AttributeError,
-    ):  # missing, or torn by a power cut
+    ):  # missing or torn
         return False
 
 
