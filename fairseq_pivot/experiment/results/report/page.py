@@ -66,6 +66,11 @@ def render(results: Results) -> Rendered:
         for folder, own in curves.items()
         if own.trouble
     ]
+    if public := dict.fromkeys(n for system in results.outline.systems for n in system.pretrained):
+        warnings.append(
+            f"The leakage guard cannot vouch for the training text of {', '.join(public)}. If it "
+            "held the test sentences, the systems that rest on it score too high."
+        )
 
     texts = {f"{table.name}.tex": table.latex_float() for table in papers}
     for table in (table for section in tables.values() for table in section):
