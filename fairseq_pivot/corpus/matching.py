@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from fairseq_pivot.corpus.folding import FoldedFile, fold_lines, key_set, line_keys
 from fairseq_pivot.corpus.search import HashSet, SubstringSearch
 from fairseq_pivot.corpus.sentences import hashes, lengths
+from fairseq_pivot.text.languages import UNSPACED_LETTERS
 
 Levels = NDArray[np.int8]
 _SpansByRow = dict[int, list[tuple[int, set[int]]]]  # each match's level, and its two ends
@@ -26,7 +27,7 @@ _ANYWHERE_IN_FEWER_WORDS = 32  # for languages whose words are as long as senten
 _AS_SENTENCE = 8  # a shorter one of several words counts where punctuation sets it apart
 _UNSPACED_WORD = 5  # stands in for a word where no spaces mark them
 
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
+_UNSPACED = regex.compile(f"[{UNSPACED_LETTERS}]")
 _WORD = regex.compile(r"[\p{L}\p{N}]\S*")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)(?=\d)")  # so that "page 1" is not found in "page 12"
 # An end too many does little harm, so this needs no list of abbreviations. Thai and Lao end a
