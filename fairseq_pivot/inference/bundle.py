@@ -1,9 +1,12 @@
 """A bundle is a finished model in one folder. This is its layout and its manifest."""
 
-from collections.abc import Mapping, Sequence
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from fairseq_pivot.errors import PivotError, check_format
 from fairseq_pivot.files import read_json, shown_path, write_json
@@ -11,13 +14,43 @@ from fairseq_pivot.text import dictionary
 from fairseq_pivot.text.marks import SPECIALS
 
 FORMAT_VERSION = 1
+PRETRAINED_FORMAT_VERSION = 2  # of a public model, and the newest that is read
 
 MANIFEST = "bundle.json"
 CHECKPOINT = "model.pt"
+TRANSFORMERS = "transformers"  # a public model, in place of the checkpoint
 ENGINE = "ctranslate2"
 SHORTLIST = f"{ENGINE}/vmap.txt"
 SOURCE_SUBWORDS = "source_subwords"
 TARGET_SUBWORDS = "target_subwords"
+
+
+class Pretrained(TypedDict):
+    """What a manifest says of a public model."""
+
+    name: str
+    revision: str  # the hub's commit, or the digest of a folder
+    licence: str | None
+    related: dict[str, str]  # for a language that the model lacked, the one that it started from
+    unlearnt: list[str]  # those of the bundle's two that it has not been trained on since
+    added_letters: dict[str, int]  # how often each occurred
+    source_prefix: list[str]  # the pieces before each sentence
+    target_prefix: list[str]  # the pieces that each translation is made to start with
+    text_pieces: int  # the size of each dictionary; the model's other pieces are never written
+
+
+def describe_pretrained(public: Pretrained) -> Iterator[str]:
+    """Lines that tell a user where a public model is from, and what was added to it."""
+    licence = public["licence"] or "not stated"
+    if re.search(r"\bnc\b", licence):
+        licence += " (non-commercial)"
+    yield f"From {public['name']}, revision {public['revision']}. Licence: {licence}."
+    for language, relative in public["related"].items():
+        untrained = ", and needs fine-tuning" if language in public["unlearnt"] else ""
+        yield f"The language {language} starts from {relative}{untrained}."
+    if letters := sorted(public["added_letters"].items(), key=lambda entry: -entry[1]):
+        commonest = ", ".join(f"{letter} ({count:,})" for letter, count in letters[:20])
+        yield f"Characters added: {len(letters):,}. The commonest in the text: {commonest}."
 
 
 @dataclass(frozen=True)
@@ -32,6 +65,7 @@ class Manifest:
     engine: str  # ctranslate2, or fairseq for an LSTM
     provenance: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
+    pretrained: Pretrained | None = None
 
     @classmethod
     def read(cls, bundle: Path) -> "Manifest":
@@ -45,7 +79,7 @@ class Manifest:
             raise PivotError(f"There is no bundle at {shown_path(bundle)}: {MANIFEST} is missing.")
         try:
             stored = read_json(path)
-            check_format(stored["format"], FORMAT_VERSION, bundle)
+            check_format(stored["format"], PRETRAINED_FORMAT_VERSION, bundle)
             return cls(
                 **{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored}
             )
@@ -53,7 +87,25 @@ class Manifest:
             raise PivotError(f"{path} is damaged ({error!r}). Export the model again.") from error
 
     def write(self, bundle: Path) -> None:
-        write_json(bundle / MANIFEST, {"format": FORMAT_VERSION, **asdict(self)})
+        version = PRETRAINED_FORMAT_VERSION if self.pretrained else FORMAT_VERSION
+        stated = {key: value for key, value in asdict(self).items() if value is not None}
+        write_json(bundle / MANIFEST, {"format": version, **stated})
+
+
+@contextmanager
+def drafted(out: Path) -> Iterator[Path]:
+    """An empty folder that becomes the bundle `out` if the block ends without an error."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise PivotError(
+            f"{shown_path(out)} already exists. Choose another folder, or remove it first."
+        )
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+        draft = Path(scratch, "bundle")
+        draft.mkdir()
+        yield draft
+        draft.rename(out)
 
 
 def add_scores(bundle: Path, scores: Mapping[str, Any]) -> None:
@@ -64,6 +116,11 @@ def add_scores(bundle: Path, scores: Mapping[str, Any]) -> None:
 def dictionary_path(bundle: Path, language: str) -> Path:
     """fairseq's own name for it, so that the bundle can stand in for a data folder."""
     return bundle / f"dict.{language}.txt"
+
+
+def write_dictionary(bundle: Path, language: str, pieces: Sequence[str]) -> None:
+    """`pieces` are in id order, without fairseq's four special symbols."""
+    dictionary_path(bundle, language).write_bytes("".join(f"{p} 1\n" for p in pieces).encode())
 
 
 def read_dictionary(bundle: Path, language: str) -> list[str]:
@@ -80,7 +137,12 @@ def check_dictionaries(
 ) -> None:
     """Refuse a bundle whose dictionaries differ from the symbols that its model has."""
     for language, symbols in ((manifest.source_lang, source), (manifest.target_lang, target)):
-        if read_dictionary(bundle, language) != symbols[len(SPECIALS) :]:
+        pieces = read_dictionary(bundle, language)
+        if manifest.pretrained:
+            fits = len(set(symbols).intersection(pieces)) == manifest.pretrained["text_pieces"]
+        else:
+            fits = pieces == symbols[len(SPECIALS) :]
+        if not fits:
             raise _damaged(dictionary_path(bundle, language))
 
 

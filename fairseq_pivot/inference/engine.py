@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ctranslate2
 from joblib import cpu_count
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.files import read_json
+from fairseq_pivot.files import read_json, shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.segments import Segment
 from fairseq_pivot.text.marks import is_filler
@@ -29,7 +29,17 @@ MAX_THREADS = 1024
 BATCH_PIECES = {"cpu": 1024, "cuda": 8192}
 
 Pending = tuple[Segment, ctranslate2.AsyncTranslationResult]
-Found = tuple[Segment, ctranslate2.TranslationResult]
+
+
+class Result(NamedTuple):
+    """The translations of one segment, best first."""
+
+    hypotheses: list[list[str]]
+    scores: list[float]
+    attention: list[list[list[float]]]  # by hypothesis, target piece and source piece
+
+
+Found = tuple[Segment, Result]
 
 
 @dataclass(frozen=True)
@@ -106,14 +116,22 @@ class Engine:
     def __init__(self, folder: Path, manifest: bundle.Manifest, search: Search) -> None:
         if search.shortlist and not (folder / bundle.SHORTLIST).is_file():
             raise PivotError(
-                f"{folder} has no shortlist. Export a transformer with --training-text."
+                f"{shown_path(folder)} has no shortlist. Export a transformer of our own "
+                "architectures with --training-text."
             )
         self._folder, self._manifest, self._search = folder.absolute(), manifest, search
         target = bundle.read_dictionary(folder, manifest.target_lang)
-        fillers = [piece for piece in target if is_filler(piece)]
-        # <blank> is CTranslate2's name for padding.
-        self._banned = [[piece] for piece in ("<s>", "<blank>", *fillers)]
         self._model = self._open()
+        # <blank> is CTranslate2's name for padding.
+        banned = ["<s>", "<blank>", *filter(is_filler, target)]
+        self._source_prefix: list[str] = []
+        self._target_prefix: list[str] = []
+        if public := manifest.pretrained:
+            self._source_prefix = public["source_prefix"]
+            self._target_prefix = public["target_prefix"]
+            allowed = {*target, "</s>"}
+            banned = [p for p in _converted_symbols(folder, "target") if p not in allowed]
+        self._banned = [[piece] for piece in banned]
         _engines.add(self)
 
     def _open(self) -> Any:
@@ -163,21 +181,32 @@ class Engine:
                 pending += self._submit(filling.pop(kind), n_best)
                 while pending and pending[0][1].done():
                     finished, result = pending.popleft()
-                    yield finished, result.result()
+                    yield finished, self._without_prefixes(result.result())
         for kind in sorted(filling, reverse=True):  # the slowest first, so the workers end together
             pending += self._submit(filling[kind], n_best)
-        yield from ((segment, result.result()) for segment, result in pending)
+        yield from ((segment, self._without_prefixes(later.result())) for segment, later in pending)
+
+    def _without_prefixes(self, result: ctranslate2.TranslationResult) -> Result:
+        source, target = len(self._source_prefix), len(self._target_prefix)
+        return Result(
+            [pieces[target:] for pieces in result.hypotheses],
+            result.scores,
+            [[row[source:] for row in rows[target:]] for rows in result.attention],
+        )
 
     def _submit(self, batch: list[Segment], n_best: int) -> Iterator[Pending]:
         limit = math.ceil(2 * self._manifest.length_ratio * (len(batch[0].pieces) + 1)) + 10
+        forced = len(self._target_prefix)  # these count towards the limits
         results = self._model.translate_batch(
-            [segment.pieces for segment in batch],
+            [(*self._source_prefix, *segment.pieces) for segment in batch],
+            target_prefix=[self._target_prefix] * len(batch) if forced else None,
             asynchronous=True,
             beam_size=self._search.beam_size,
             length_penalty=self._search.length_penalty,
             num_hypotheses=n_best,
             max_input_length=0,
-            max_decoding_length=min(limit, self._manifest.max_target_pieces),
+            min_decoding_length=forced + 1,
+            max_decoding_length=forced + min(limit, self._manifest.max_target_pieces),
             disable_unk=True,
             suppress_sequences=self._banned,
             use_vmap=self._search.shortlist,

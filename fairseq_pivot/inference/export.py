@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import tempfile
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -14,14 +13,16 @@ from numpy.typing import ArrayLike
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
-from fairseq_pivot.inference import bundle
+from fairseq_pivot.inference import bundle, export_pretrained
 from fairseq_pivot.inference.shortlist import count_pieces, write_shortlist
 from fairseq_pivot.inference.subword_check import fits_dictionary, fits_text, has_further_merges
 from fairseq_pivot.models.families import LSTM, TRANSFORMER, family_of
 from fairseq_pivot.models.reversal import as_bidirectional
+from fairseq_pivot.pretrained.network import Weights, tie_equal_tables
 from fairseq_pivot.text.marks import SPECIALS
 from fairseq_pivot.text.subwords import Subwords, load_subwords
 from fairseq_pivot.transfer.checkpoint import RECORD_KEY, SIDES, Checkpoint, Record
+from fairseq_pivot.transfer.pretrained import description_in
 
 # With no training text to measure, assume ordinary sentences and a wordy target language.
 USUAL_LONGEST_SENTENCE = 100
@@ -31,8 +32,8 @@ USUAL_LENGTH_RATIO = 1.5
 def export_bundle(
     checkpoints: Sequence[Path],
     out: Path,
-    source_subwords: Path,
-    target_subwords: Path,
+    source_subwords: Path | None = None,
+    target_subwords: Path | None = None,
     provenance: Mapping[str, Any] | None = None,
     training_text: tuple[Path, Path] | None = None,
     earlier_source_texts: Sequence[Path] = (),
@@ -42,20 +43,27 @@ def export_bundle(
     `training_text` is the segmented source and target text. It gives the bundle a shortlist, and
     tells how long a sentence the model knows. An encoder from a parent also knows the sentences
     of earlier stages: `earlier_source_texts` is their segmented source text.
+
+    The checkpoint of a public model holds its subwords, and gets no shortlist.
     """
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise PivotError(f"{out} already exists. Choose another folder, or remove it first.")
-    checkpoint, record, weights = _average(checkpoints)
-    source, target = record["source_lang"], record["target_lang"]
-    symbols = record["symbols"]
-    options = _stock_options(checkpoint)
-    if checkpoint.options("model").get("reverse_source"):
-        weights = as_bidirectional(weights, options)
-    engine = bundle.ENGINE if options["arch"] == TRANSFORMER.name else "fairseq"
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        draft = Path(scratch, "bundle")
+    with bundle.drafted(out) as draft:
+        checkpoint, record, weights = _average(checkpoints)
+        history = {
+            "training": checkpoint.stage,
+            "checkpoints": [path.name for path in checkpoints],
+            **(provenance or {}),
+        }
+        if checkpoint.is_pretrained:
+            _write_fine_tuned(record, weights, draft, history, training_text)
+            return
+        if not (source_subwords and target_subwords):
+            raise PivotError("Name the subword model of the training text with --subwords.")
+        source, target = record["source_lang"], record["target_lang"]
+        symbols = record["symbols"]
+        options = _stock_options(checkpoint)
+        if checkpoint.options("model").get("reverse_source"):
+            weights = as_bidirectional(weights, options)
+        engine = bundle.ENGINE if options["arch"] == TRANSFORMER.name else "fairseq"
         models = load_subwords(source_subwords), load_subwords(target_subwords)
         _write_vocabularies(record, models, draft)
         # This is only likely, so it is not held against a caller who knows where the model is from.
@@ -78,7 +86,7 @@ def export_bundle(
         }
         torch.save(stock, draft / bundle.CHECKPOINT)
         if engine == bundle.ENGINE:
-            _convert(weights, options | task, draft, Path(scratch, "convertible.pt"))
+            _convert(weights, options | task, draft, draft.with_name("convertible.pt"))
 
         longest, ratio = USUAL_LONGEST_SENTENCE, USUAL_LENGTH_RATIO
         if training_text:
@@ -109,13 +117,27 @@ def export_bundle(
             engine=engine,
             provenance={
                 "architecture": checkpoint.arch,
-                "training": checkpoint.stage,
-                "checkpoints": [path.name for path in checkpoints],
                 "versions": {p: version(p) for p in ("fairseq-pivot", "torch", "ctranslate2")},
-                **(provenance or {}),
+                **history,
             },
         ).write(draft)
-        draft.rename(out)
+
+
+def _write_fine_tuned(
+    record: Record,
+    tensors: dict[str, torch.Tensor],
+    draft: Path,
+    provenance: Mapping[str, Any],
+    training_text: tuple[Path, Path] | None,
+) -> None:
+    """The bundle of a fine-tuned public model, whose checkpoint holds its subwords."""
+    description, ratio = description_in(record), export_pretrained.LENGTH_RATIO
+    if training_text:
+        source, target = count_pieces(training_text, description.pieces, description.pieces)
+        ratio = round(float(target.sum() / source.sum()), 3)
+    weights = Weights(description, tie_equal_tables(tensors))
+    languages = record["source_lang"], record["target_lang"]
+    export_pretrained.write_pretrained(weights, *languages, draft, provenance, ratio)
 
 
 def _longest_usual(lengths: ArrayLike) -> int:
@@ -134,7 +156,9 @@ def _average(paths: Sequence[Path]) -> tuple[Checkpoint, Record, dict[str, torch
             f"{first.path} was not trained with --task pivot_transfer, so it holds no dictionaries."
         )
     # In double precision the mean of equal tensors is exact, so a frozen part stays bit for bit.
-    totals = {name: tensor.double().clone() for name, tensor in first.state["model"].items()}
+    totals = dict(first.state["model"])
+    if len(paths) > 1:
+        totals = {name: tensor.double().clone() for name, tensor in totals.items()}
     for other in map(Checkpoint.read, paths[1:]):
         if _identity(other) != _identity(first):
             raise PivotError(
@@ -156,7 +180,8 @@ def _average(paths: Sequence[Path]) -> tuple[Checkpoint, Record, dict[str, torch
 def _identity(checkpoint: Checkpoint) -> tuple[Any, ...]:
     shapes = {name: tensor.shape for name, tensor in checkpoint.state["model"].items()}
     record: Mapping[str, Any] = checkpoint.record or {}
-    return shapes, *(record.get(key) for key in ("source_lang", "target_lang", "symbols"))
+    keys = "source_lang", "target_lang", "symbols", "pretrained_source"
+    return shapes, *(record.get(key) for key in keys)
 
 
 def _stock_options(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -188,8 +213,7 @@ def _write_vocabularies(record: Record, models: Sequence[Subwords], draft: Path)
                 "checkpoint: the dictionary has other pieces. Give the one of its training."
             )
         subwords.save(draft / folder)
-        entries = "".join(f"{piece} 1\n" for piece in pieces)
-        bundle.dictionary_path(draft, language).write_bytes(entries.encode())
+        bundle.write_dictionary(draft, language, pieces)
 
 
 def _convert(

@@ -17,7 +17,6 @@ MAX_PAIRS = 300_000  # taken evenly from the whole text; more barely changes the
 COMMON_PIECES = 2000  # always allowed, up to a fifth of the dictionary
 PARTNERS = 20  # for each piece
 RARE = 3  # sentences
-_UNKNOWN = 3  # fairseq's id for <unk>
 
 
 def count_pieces(
@@ -36,13 +35,14 @@ def count_pieces(
 
 def _count(text: Path, symbols: list[str], stride: int) -> csr_array:
     index = {symbol.encode(): number for number, symbol in enumerate(symbols)}
+    unknown = symbols.index("<unk>")
     ids, ends = array("i"), array("i", [0])
     with text.open("rb") as file:
         for number, line in enumerate(file):
             if number % stride == 0:
-                ids.extend(map(index.get, line.split(), repeat(_UNKNOWN)))
+                ids.extend(map(index.get, line.split(), repeat(unknown)))
                 ends.append(len(ids))
-    if ids.count(_UNKNOWN) >= len(ids) / 5:
+    if ids.count(unknown) >= len(ids) / 5:
         raise PivotError(
             f"{text} is not this model's training text: give it split into subwords, "
             "as fairseq-preprocess read it, and the source first."

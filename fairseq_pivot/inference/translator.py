@@ -1,6 +1,7 @@
 """Raw text in, raw text out, line for line."""
 
 import heapq
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise, tee
@@ -8,16 +9,17 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctranslate2 import TranslationResult
-
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle, markup
-from fairseq_pivot.inference.engine import Engine, Search
+from fairseq_pivot.inference.engine import Engine, Result, Search
 from fairseq_pivot.inference.segments import Segment, Segmenter
 from fairseq_pivot.inference.sentence_ends import sentence_gap
 from fairseq_pivot.text.languages import same_language
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import load_subwords
+
+logger = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_LINES = 8192
@@ -102,6 +104,12 @@ class _Choice(NamedTuple):
 
 class _Model:
     def __init__(self, folder: Path, manifest: bundle.Manifest, search: Search) -> None:
+        if manifest.pretrained and (unlearnt := manifest.pretrained["unlearnt"]):
+            logger.warning(
+                "%s has not been trained on %s, and takes it for a related language. "
+                "It is meant as a parent for fine-tuning.",
+                *(shown_path(folder), " or ".join(unlearnt)),
+            )
         self._engine = Engine(folder, manifest, search)
         self._decode = load_subwords(folder / bundle.TARGET_SUBWORDS).decode
         self._segmenter = Segmenter(
@@ -124,7 +132,7 @@ class _Model:
             for parts in layouts
         ]
 
-    def _choices(self, segment: Segment, result: TranslationResult) -> list[_Choice]:
+    def _choices(self, segment: Segment, result: Result) -> list[_Choice]:
         hypotheses, attention = result.hypotheses, result.attention
         weight = len(hypotheses[0]) + 1
         write = markup.escape if segment.escaped else str

@@ -1,1 +1,1 @@
-"""Architectures. Each is a set of defaults for one of fairseq's own models."""
+"""Architectures: sets of defaults for fairseq's own models, and a wrapper for public ones."""

@@ -8,6 +8,7 @@ from typing import Any
 from fairseq.models import ARCH_MODEL_REGISTRY, BaseFairseqModel, lstm, transformer
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.pretrained.defaults import ARCH as PRETRAINED_ARCH
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,6 @@ def family_of(arch: str | None) -> Family:
         return LSTM
     if issubclass(model, transformer.TransformerModelBase):
         return TRANSFORMER
+    if arch == PRETRAINED_ARCH:
+        raise PivotError(f"A fine-tuned public model can only be a parent under --arch {arch}.")
     raise PivotError(f"The task pivot_transfer works with transformers and LSTMs, not {arch}.")

@@ -24,6 +24,7 @@ from omegaconf import DictConfig
 
 from fairseq_pivot.errors import PivotError, check_format
 from fairseq_pivot.models.reversal import apply_direction
+from fairseq_pivot.pretrained.description import Description
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.training.batching import Sample, StepResult, keep_last_batch
 from fairseq_pivot.training.denoising import Denoising
@@ -31,11 +32,14 @@ from fairseq_pivot.training.encoding import load_quick_dictionary
 from fairseq_pivot.training.loop import Loop
 from fairseq_pivot.training.muon import mark_matrices
 from fairseq_pivot.training.noise import Rates
-from fairseq_pivot.transfer.checkpoint import FORMAT_VERSION, RECORD_KEY, SIDES
+from fairseq_pivot.training.pretrained.step import PretrainedStep
+from fairseq_pivot.transfer.checkpoint import PRETRAINED_FORMAT_VERSION, RECORD_KEY, SIDES
+from fairseq_pivot.transfer.pretrained import description_in
 from fairseq_pivot.transfer.start import start_model
 
 # fairseq cannot parse `str | None` in a config.
 OptionalPath = Optional[str]  # noqa: UP045
+Embeddings: Any = ChoiceEnum(["auto", "frozen", "trained"])
 Precision: Any = ChoiceEnum(["auto", "bf16", "fp32"])
 
 
@@ -52,6 +56,16 @@ class PivotTransferConfig(TranslationConfig):
     )
     decoder_dictionary: OptionalPath = _flag(
         None, "the target dictionary of a stock --decoder-checkpoint, if it cannot be found"
+    )
+    pretrained: OptionalPath = _flag(
+        None, "the public model to fine-tune: its name on the hub, its folder, or its bundle"
+    )
+    pretrained_revision: OptionalPath = _flag(None, "the branch, tag or commit of --pretrained")
+    related_languages: OptionalPath = _flag(
+        None, "where each language that --pretrained lacks starts from, as in br=cy,gl=pt"
+    )
+    pretrained_embeddings: Embeddings = _flag(
+        "auto", "auto trains them only if a language's tag or many letters were added"
     )
     freeze_encoder: bool = _flag(False, "train neither the encoder nor its embeddings")
     freeze_decoder: bool = _flag(
@@ -82,6 +96,7 @@ class PivotTransferTask(TranslationTask):
     cfg: PivotTransferConfig
     loop: Loop | None = None  # set in training only
     denoising: Denoising | None = None
+    pretrained: Description | None = None  # of the public model, if that is what is built
 
     @classmethod
     def setup_task(cls, cfg: PivotTransferConfig, **kwargs: Any) -> "PivotTransferTask":
@@ -114,7 +129,7 @@ class PivotTransferTask(TranslationTask):
         return super().get_batch_iterator(dataset, *args, **options)
 
     def build_model(self, cfg: Namespace, from_checkpoint: bool = False) -> BaseFairseqModel:
-        if len(self.src_dict) == self.src_dict.nspecial:
+        if len(self.src_dict) == self.src_dict.nspecial and not self.pretrained:
             raise PivotError(
                 f"{self.cfg.data} holds no dictionaries; fairseq-preprocess makes them."
             )
@@ -156,6 +171,8 @@ class PivotTransferTask(TranslationTask):
         self, sample: Sample, model: BaseFairseqModel, criterion: FairseqCriterion
     ) -> StepResult:
         tuned_step = self.loop.tuned_step if self.loop else None
+        if self.pretrained and not tuned_step:  # in fairseq-validate
+            tuned_step = PretrainedStep(criterion)
         return super().valid_step(sample, model, tuned_step or criterion)
 
     def get_interactive_tokens_and_lengths(
@@ -170,9 +187,12 @@ class PivotTransferTask(TranslationTask):
         """Take the checkpoint's dictionaries, or check the data folder's against them."""
         if (record := state_dict.get(RECORD_KEY)) is None:
             return
-        check_format(record["format"], FORMAT_VERSION, "The checkpoint")
+        check_format(record["format"], PRETRAINED_FORMAT_VERSION, "The checkpoint")
         self.cfg.source_lang = self.cfg.source_lang or record["source_lang"]
         self.cfg.target_lang = self.cfg.target_lang or record["target_lang"]
+        if "pretrained" in record:  # it maps the pieces of any dictionary
+            self.pretrained = description_in(record)
+            return
         for side, dictionary in zip(SIDES, (self.src_dict, self.tgt_dict), strict=True):
             symbols = record["symbols"][side]
             if len(dictionary) == dictionary.nspecial:

@@ -22,6 +22,7 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training import muon, schedule
 from fairseq_pivot.training.divergence import divergence_error, stop_on_divergence
+from fairseq_pivot.training.pretrained.step import PretrainedStep
 from fairseq_pivot.training.tuned.step import TunedStep
 from fairseq_pivot.transfer.checkpoint import Record
 
@@ -40,7 +41,7 @@ class Loop:
     def __init__(self, task: object, record: Record) -> None:
         self.task = task
         self.record = record
-        self.tuned_step: TunedStep | None = None
+        self.tuned_step: TunedStep | PretrainedStep | None = None
         # fairseq calls this once, with the trainer, before the optimizer exists.
         checkpoint_utils.load_checkpoint = self._load_checkpoint
 
@@ -52,7 +53,8 @@ class Loop:
         self._configure(trainer.cfg)
         _replace_early_stopping(self._after_validation)
         stop_on_divergence(trainer)
-        self.tuned_step = TunedStep.for_trainer(trainer)
+        is_public = "pretrained" in self.record
+        self.tuned_step = (PretrainedStep if is_public else TunedStep).for_trainer(trainer)
         restored = _stock_load(options, trainer, **kwargs)  # builds a new optimizer and scheduler
 
         if self.tuned_step:

@@ -12,6 +12,7 @@ import torch
 from fairseq_pivot.errors import PivotError, check_format
 
 FORMAT_VERSION = 1
+PRETRAINED_FORMAT_VERSION = 2  # of a fine-tuned public model, and the newest that is read
 RECORD_KEY = "pivot_transfer"  # in a checkpoint's `task_state`
 
 Side = Literal["encoder", "decoder"]
@@ -30,7 +31,12 @@ class Stage(TypedDict):
     parents: dict[Side, "Stage"]
 
 
-class Record(TypedDict):
+class _OfPretrained(TypedDict, total=False):
+    pretrained: dict[str, torch.Tensor]  # the bytes of each file of a public model's description
+    pretrained_source: dict[str, str]  # the `name` after --pretrained, and its `identity`
+
+
+class Record(_OfPretrained):
     """Our addition to a checkpoint: plain values only, so that it loads with no plugin."""
 
     format: int
@@ -86,13 +92,18 @@ class Checkpoint:
             raise PivotError(f"{path} is not a fairseq checkpoint.")
         checkpoint = cls(path, state)
         if checkpoint.record:
-            check_format(checkpoint.record["format"], FORMAT_VERSION, path)
+            check_format(checkpoint.record["format"], PRETRAINED_FORMAT_VERSION, path)
         return checkpoint
 
     @property
     def record(self) -> Record | None:
         """What the task `pivot_transfer` added; None in a stock checkpoint."""
         return (self.state.get("task_state") or {}).get(RECORD_KEY)
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it holds a fine-tuned public model."""
+        return "pretrained" in (self.record or {})
 
     @property
     def arch(self) -> str | None:
@@ -102,6 +113,11 @@ class Checkpoint:
     @property
     def updates(self) -> int:
         return self.state.get("optimizer_history", [{}])[-1].get("num_updates", 0)
+
+    @property
+    def last_step(self) -> int:
+        """The step of the learning-rate schedule that its training had reached."""
+        return self.updates + (self.record["first_step"] if self.record else 0)
 
     @property
     def stage(self) -> Stage:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.transfer.checkpoint import SIDES, Checkpoint, Record
+from fairseq_pivot.transfer.checkpoint import PRETRAINED_FORMAT_VERSION, SIDES, Checkpoint, Record
 
 
 def checkpoint_to_resume(args: Namespace, wanted: Record) -> Checkpoint | None:
@@ -37,6 +37,8 @@ def _difference(checkpoint: Checkpoint, wanted: Record) -> str | None:
     stored = checkpoint.record
     if stored is None:
         return "it was not made by the task pivot_transfer"
+    if checkpoint.is_pretrained != (wanted["format"] == PRETRAINED_FORMAT_VERSION):
+        return f"its architecture is {checkpoint.arch}"
     old, new = (f"{r['source_lang']}-{r['target_lang']}" for r in (stored, wanted))
     if old != new:
         return f"its language pair is {old}, not {new}"

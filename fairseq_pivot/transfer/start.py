@@ -11,10 +11,12 @@ from fairseq.tasks.translation import TranslationTask
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import digest_of
 from fairseq_pivot.models.families import family_of
+from fairseq_pivot.pretrained.defaults import ARCH as PRETRAINED_ARCH
 from fairseq_pivot.transfer.adapter import adapt
 from fairseq_pivot.transfer.checkpoint import FORMAT_VERSION, SIDES, Checkpoint, Record, Side
 from fairseq_pivot.transfer.freezing import freeze, save_unrounded
 from fairseq_pivot.transfer.merging import merge
+from fairseq_pivot.transfer.pretrained import start_pretrained
 from fairseq_pivot.transfer.resuming import checkpoint_to_resume
 from fairseq_pivot.transfer.shape import inherit_shape, stored_shape
 
@@ -34,7 +36,7 @@ def start_model(
         format=FORMAT_VERSION,
         source_lang=task.cfg.source_lang,
         target_lang=task.cfg.target_lang,
-        symbols={"encoder": task.src_dict.symbols, "decoder": task.tgt_dict.symbols},
+        symbols={"encoder": [*task.src_dict.symbols], "decoder": [*task.tgt_dict.symbols]},
         frozen=[side for side in SIDES if getattr(args, f"freeze_{side}")],
         parents={},
         parent_digests={side: digest_of(path) for side, path in paths.items() if path.is_file()},
@@ -43,6 +45,8 @@ def start_model(
         stale_validations=0,
     )
     _check_flags(args, record["frozen"])
+    if args.arch == PRETRAINED_ARCH:
+        return start_pretrained(task, args, record, paths, build)
 
     if resumed := checkpoint_to_resume(args, record):
         logger.info("resuming from %s; no parent is loaded", resumed.path)
@@ -97,10 +101,7 @@ def _child_of(
 
     record["parents"] = {side: parent.stage for side, parent in parents.items()}
     if args.continue_schedule:
-        record["first_step"] = max(
-            parent.updates + (parent.record["first_step"] if parent.record else 0)
-            for parent in parents.values()
-        )
+        record["first_step"] = max(parent.last_step for parent in parents.values())
     return model
 
 
@@ -128,7 +129,10 @@ def _parent_paths(args: Namespace) -> dict[Side, Path]:
 
 
 def _check_flags(args: Namespace, frozen: list[Side]) -> None:
-    family_of(args.arch)
+    if args.arch != PRETRAINED_ARCH:
+        family_of(args.arch)
+        if args.pretrained:
+            raise PivotError(f"--pretrained needs --arch {PRETRAINED_ARCH}.")
     if args.adapter_data and "decoder" in frozen:
         raise PivotError("--adapter-data changes the decoder, which --freeze-decoder forbids.")
     if len(frozen) == len(SIDES):

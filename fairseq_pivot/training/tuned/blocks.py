@@ -12,22 +12,32 @@ from torch.autograd import Function
 from fairseq_pivot.training.tuned.kernels import bits, drop_, mask_, product, weight_gradient
 from fairseq_pivot.training.tuned.packing import Packed
 
+Branch = tuple[Tensor, float]  # a sublayer's output is these rows times this scale
+
 
 class Linear(Function):
+    """Several linear layers on the same rows as one product, in the precision of the rows."""
+
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        weight = weight.to(rows.dtype)
-        ctx.save_for_backward(rows, weight)
-        return product(rows, weight, bias.to(rows.dtype))
+    def forward(ctx: Any, rows: Tensor, bias: Tensor | None, *weights: Tensor) -> Tensor:
+        ctx.sizes = [len(weight) for weight in weights]
+        if len(weights) == 1:
+            joined = weights[0].to(rows.dtype)
+        else:
+            joined = rows.new_empty(sum(ctx.sizes), rows.size(1))
+            for part, weight in zip(joined.split(ctx.sizes), weights, strict=True):
+                part.copy_(weight)
+        ctx.save_for_backward(rows, joined)
+        return product(rows, joined, None if bias is None else bias.to(rows.dtype))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        rows, weight = ctx.saved_tensors
-        of_rows = product(gradient, weight.t()) if ctx.needs_input_grad[0] else None
-        if not ctx.needs_input_grad[1]:
-            return of_rows, None, None
-        of_bias = gradient.sum(0).float()
-        return of_rows, weight_gradient(gradient, rows), of_bias
+        rows, joined = ctx.saved_tensors
+        of_rows = product(gradient, joined.t()) if ctx.needs_input_grad[0] else None
+        of_bias = gradient.sum(0).float() if ctx.needs_input_grad[1] else None
+        if not ctx.needs_input_grad[2]:
+            return of_rows, of_bias, *[None] * len(ctx.sizes)
+        return of_rows, of_bias, *weight_gradient(gradient, rows).split(ctx.sizes)
 
 
 class ReluDropout(Function):
@@ -82,7 +92,7 @@ class Attention(Function):
     """Multi-head attention between projected rows, with unscaled dropout on the weights.
 
     `own` holds each row's query, and in self-attention also its key and value. In cross-attention
-    `other` holds the keys and values.
+    `other` holds the keys and values. The scores get the usual `scale` unless one is given.
     """
 
     @staticmethod
@@ -95,12 +105,13 @@ class Attention(Function):
         bias: Tensor,
         heads: int,
         rate: float,
+        scale: float | None = None,
     ) -> Tensor:
         if other is None:
             query, key, value = queries.to_grid(own, 3, heads)
         else:
             (query,), (key, value) = queries.to_grid(own, 1, heads), keys.to_grid(other, 2, heads)
-        scale = query.size(-1) ** -0.5
+        scale = scale or query.size(-1) ** -0.5
         scores = torch.bmm(query, key.mT).float().unflatten(0, (-1, heads))
         weights = torch.add(bias, scores, alpha=scale, out=scores).flatten(0, 1).softmax(-1)
         kept = weights.to(own.dtype, copy=rate > 0)
@@ -124,4 +135,26 @@ class Attention(Function):
         torch.bmm(of_scores.mT, query, out=of_other[0])
         torch.bmm(kept.mT, gradient, out=of_other[1])
         of_other_rows = None if is_self else keys.to_rows(of_other, heads)
-        return queries.to_rows(of_own, heads), of_other_rows, *[None] * 5
+        return (
+            queries.to_rows(of_own, heads),
+            of_other_rows,
+            *[None] * (len(ctx.needs_input_grad) - 2),
+        )
+
+
+def project(rows: Tensor, *linears: Any) -> Tensor:
+    """The outputs of these linear layers, side by side."""
+    bias = linears[0].bias
+    if bias is not None and len(linears) > 1:
+        bias = torch.cat([linear.bias for linear in linears])
+    return Linear.apply(rows, bias, *(linear.weight for linear in linears))
+
+
+def last_product(rows: Tensor, linear: Any, rate: float) -> Branch:
+    """A sublayer's last product, on rows that still lack the scale of their dropout."""
+    bias = None if linear.bias is None else linear.bias * (1 - rate)
+    return Linear.apply(rows, bias, linear.weight), 1 / (1 - rate)
+
+
+def dropout(rows: Tensor, rate: float) -> Tensor:
+    return Dropout.apply(rows, rate) / (1 - rate) if rate else rows

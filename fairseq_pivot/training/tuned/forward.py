@@ -7,11 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairseq_pivot.training.tuned.blocks import Attention, Dropout, Linear, ReluDropout, Residual
+from fairseq_pivot.training.tuned.blocks import (
+    Attention,
+    Branch,
+    Dropout,
+    ReluDropout,
+    Residual,
+    dropout,
+    last_product,
+    project,
+)
 from fairseq_pivot.training.tuned.packing import Packed
 
 Module = Any  # fairseq's modules have no type information
-Branch = tuple[Tensor, float]  # a sublayer's output is these rows times this scale
 
 
 @dataclass
@@ -58,19 +66,19 @@ class Forward:
         bias: Tensor,
     ) -> Branch:
         if memory is None:
-            own, other = _project(rows, module.q_proj, module.k_proj, module.v_proj), None
+            own, other = project(rows, module.q_proj, module.k_proj, module.v_proj), None
         else:
             own, other = (
-                _project(rows, module.q_proj),
-                _project(memory, module.k_proj, module.v_proj),
+                project(rows, module.q_proj),
+                project(memory, module.k_proj, module.v_proj),
             )
         rate = _rate(module.dropout_module)
         attended = Attention.apply(own, other, queries, keys, bias, module.num_heads, rate)
-        return _branch(attended, module.out_proj, rate)
+        return last_product(attended, module.out_proj, rate)
 
 
-def _rate(dropout: Module) -> float:
-    return dropout.p if dropout.training else 0.0
+def _rate(module: Module) -> float:
+    return module.p if module.training else 0.0
 
 
 def _embed(side: Module, batch: Packed) -> Tensor:
@@ -84,30 +92,16 @@ def _embed(side: Module, batch: Packed) -> Tensor:
         rows = rows + functional.embedding(batch.positions, known, table.padding_idx)
     if side.layernorm_embedding:
         rows = side.layernorm_embedding(rows)
-    rate = _rate(side.dropout_module)
-    return Dropout.apply(rows, rate) / (1 - rate) if rate else rows
-
-
-def _project(rows: Tensor, *linears: Module) -> Tensor:
-    """Several linear layers as one product."""
-    if len(linears) == 1:
-        return Linear.apply(rows, linears[0].weight, linears[0].bias)
-    weight = torch.cat([linear.weight for linear in linears])
-    return Linear.apply(rows, weight, torch.cat([linear.bias for linear in linears]))
-
-
-def _branch(rows: Tensor, linear: Module, rate: float) -> Branch:
-    """A sublayer's last product, on rows that still lack the scale of their dropout."""
-    return Linear.apply(rows, linear.weight, linear.bias * (1 - rate)), 1 / (1 - rate)
+    return dropout(rows, _rate(side.dropout_module))
 
 
 def _feed_forward(layer: Module, rows: Tensor) -> Branch:
-    hidden, rate = _project(rows, layer.fc1), _rate(layer.activation_dropout_module)
+    hidden, rate = project(rows, layer.fc1), _rate(layer.activation_dropout_module)
     if layer.activation_fn is functional.relu:
         hidden = ReluDropout.apply(hidden, rate)
     else:
         hidden = Dropout.apply(layer.activation_fn(hidden), rate)
-    return _branch(hidden, layer.fc2, rate)
+    return last_product(hidden, layer.fc2, rate)
 
 
 def _leave(layer: Module, norm: Module, stream: Tensor, branch: Branch) -> Tensor:

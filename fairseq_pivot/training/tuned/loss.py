@@ -29,6 +29,7 @@ class OutputLoss(Function):
         smoothing: float,
         dtype: torch.dtype,
         training: bool,
+        bias: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return the loss, the negative log-likelihood and the number of right guesses.
 
@@ -36,6 +37,7 @@ class OutputLoss(Function):
             features: rows x width, of which the first `count` are real
             weight: vocabulary x width
             target: rows
+            bias: a constant for each piece of the vocabulary
         """
         size = len(weight)
         uniform = smoothing / (size - 1)
@@ -48,7 +50,7 @@ class OutputLoss(Function):
         step = -(-len(rows) // (chunks * ROW_MULTIPLE)) * ROW_MULTIPLE
         for start in range(0, len(rows), step):
             part, wanted = slice(start, start + step), target[start : start + step, None]
-            logits = product(rows[part], table)
+            logits = product(rows[part], table, None if bias is None else bias.to(dtype))
             logit[part] = logits.gather(1, wanted)[:, 0]
             p = torch._softmax(logits, 1, False, out=logits)  # the public one copies twice
             p_wanted = p.gather(1, wanted)
@@ -71,6 +73,8 @@ class OutputLoss(Function):
             ctx.gradients = of_features, of_weight
         nll = -log_p[:count].sum()
         log_p_sum = feature_sum @ weight_sum - size * (logit - log_p)[:count].sum()
+        if bias is not None:
+            log_p_sum += count * bias.sum()
         correct = right[:count].sum()
         ctx.mark_non_differentiable(nll, correct)
         return sharp * nll - uniform * log_p_sum, nll, correct
@@ -81,4 +85,4 @@ class OutputLoss(Function):
         gradients, ctx.gradients = ctx.gradients, None
         if scale != 1:
             gradients = [None if g is None else g * scale for g in gradients]
-        return *gradients, *[None] * 5
+        return *gradients, *[None] * (len(ctx.needs_input_grad) - 2)

@@ -60,21 +60,7 @@ class TunedStep:
         if reasons := _uncovered(trainer):
             logger.info("training with fairseq's stock step, because of %s", ", ".join(reasons))
             return None
-        check_private_parts("tuned step")
-        if USES_ONEDNN:
-            check_private_parts("onednn")
-        precision = trainer.cfg.model.cpu_precision
-        if precision == "auto":
-            precision = "bf16" if has_bf16() else "fp32"
-        logger.info("training with the tuned step in %s", precision)
-        keep_freed_memory()
-        loading = trainer.cfg.dataset
-        if loading.num_workers == 1:  # fairseq's default
-            logger.info("loading batches in this process: a worker would stall the step's threads")
-            loading.num_workers = loading.data_buffer_size = 0
-        return cls(
-            trainer.get_criterion(), torch.bfloat16 if precision == "bf16" else torch.float32
-        )
+        return cls(trainer.get_criterion(), set_up_cpu(trainer))
 
     @staticmethod
     def speed_up(optimizer: FairseqOptimizer) -> None:
@@ -101,18 +87,46 @@ class TunedStep:
             dtype,
             torch.is_grad_enabled(),
         )
-        sentences = len(sample["target"])
-        sample_size = sentences if self.criterion.sentence_avg else sample["ntokens"]
-        log = {
-            "loss": loss.item(),
-            "nll_loss": nll.item(),
-            "ntokens": sample["ntokens"],
-            "nsentences": sentences,
-            "sample_size": sample_size,
-            "n_correct": int(correct),
-            "total": target.count,
-        }
-        return loss, sample_size, log
+        return step_result(self.criterion, sample, loss, nll, correct)
+
+
+def set_up_cpu(trainer: Trainer) -> torch.dtype:
+    """Prepare the process for the tuned step. Return the precision of its products."""
+    check_private_parts("tuned step")
+    if USES_ONEDNN:
+        check_private_parts("onednn")
+    precision = trainer.cfg.model.cpu_precision
+    if precision == "auto":
+        precision = "bf16" if has_bf16() else "fp32"
+    logger.info("training with the tuned step in %s", precision)
+    keep_freed_memory()
+    loading = trainer.cfg.dataset
+    if loading.num_workers == 1:  # fairseq's default
+        logger.info("loading batches in this process: a worker would stall the step's threads")
+        loading.num_workers = loading.data_buffer_size = 0
+    return torch.bfloat16 if precision == "bf16" else torch.float32
+
+
+def step_result(
+    criterion: LabelSmoothedCrossEntropyCriterion,
+    sample: Sample,
+    loss: torch.Tensor,
+    nll: torch.Tensor,
+    correct: torch.Tensor,
+) -> StepResult:
+    """What `criterion` returns for a batch with this loss and number of right guesses."""
+    sentences = len(sample["target"])
+    sample_size = sentences if criterion.sentence_avg else sample["ntokens"]
+    log = {
+        "loss": loss.item(),
+        "nll_loss": nll.item(),
+        "ntokens": sample["ntokens"],
+        "nsentences": sentences,
+        "sample_size": sample_size,
+        "n_correct": int(correct),
+        "total": sample["ntokens"],
+    }
+    return loss, sample_size, log
 
 
 def _uncovered(trainer: Trainer) -> list[str]:
