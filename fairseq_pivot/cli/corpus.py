@@ -16,12 +16,19 @@ def clean(
         list[str],
         typer.Argument(
             metavar="INPUT...",
-            help="The prefix of two line-aligned files; a TSV, CSV, JSON Lines, TMX, XLIFF, PO, MO "
-            "or Moses zip file; or opus:NAME/VERSION. Several make one corpus.",
+            help="The prefix of two line-aligned files; a TSV, CSV, Excel, JSON, Parquet, TMX, "
+            "XLIFF, PO, MO or zip file; or opus:NAME/VERSION. Several make one corpus.",
         ),
     ],
     languages: Annotated[tuple[str, str], typer.Option(help="The two languages, such as fr de.")],
     out: Annotated[Path, typer.Option(metavar="PREFIX", help="Writes PREFIX.fr and PREFIX.de.")],
+    columns: Annotated[
+        tuple[str, str] | None,
+        typer.Option(
+            help="The two languages' columns or keys, by heading or by number from 1.",
+            show_default="found by the header",
+        ),
+    ] = None,
     encoding: Annotated[
         str | None, typer.Option(help="For files with no byte-order mark.", show_default="utf-8")
     ] = None,
@@ -42,6 +49,8 @@ def clean(
     from fairseq_pivot.corpus.reading_settings import ReadingSettings, check_distinct, language_code
 
     options = {
+        "columns": columns
+        and {entry: dict(zip(languages, columns, strict=True)) for entry in inputs},
         "encoding": encoding,
         "max_length": max_length,
         "max_ratio": max_ratio,

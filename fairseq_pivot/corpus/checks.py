@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_pivot.corpus.languages import Pair, subtags
+from fairseq_pivot.corpus.languages import Pair
+from fairseq_pivot.text.languages import macrolanguage
 
 _FEWEST_PAIRS, _FEWEST_CHARACTERS = 30, 100  # less proves nothing
 _WINDOW = 200
@@ -41,8 +42,8 @@ def look_swapped(sides: Sequence[Sequence[str]], languages: Pair) -> bool:
         return False
     import py3langid
 
-    first, second = (py3langid.classify(sample)[0] for sample in samples)
-    wanted_first, wanted_second = (subtags(code)[0] for code in languages)
+    first, second = (macrolanguage(py3langid.classify(sample)[0]) for sample in samples)
+    wanted_first, wanted_second = map(macrolanguage, languages)
     crossed = first == wanted_second or second == wanted_first
     return crossed and first != wanted_first and second != wanted_second
 

@@ -19,6 +19,7 @@ from fairseq_pivot.corpus.languages import Pair
 from fairseq_pivot.corpus.reader import locate, read_pairs
 from fairseq_pivot.corpus.reading_settings import ReadingSettings
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import shown_path, sync
 
 Mask = NDArray[np.bool_]
 
@@ -148,12 +149,15 @@ def clean(
     for output in side_files(out, languages):
         if output.exists() and any(map(output.samefile, inputs)):
             raise PivotError(
-                f"{output} is an input, and inputs are never changed. Choose another --out."
+                f"{shown_path(output)} is an input, and inputs are never changed. "
+                "Choose another --out."
             )
     with staged(out.parent) as (scratch, finished):
         corpus = Corpus(scratch / "all", languages, settings)
         for entry in entries:
-            corpus.add(entry, read_pairs(entry, languages, settings))
+            warnings: list[str] = []
+            corpus.add(entry, read_pairs(entry, languages, settings, warn=warnings.append))
+            corpus.reports[-1].warnings[:0] = warnings
         corpus.require_pairs()
         corpus.write(finished / out.name)
     return corpus.reports
@@ -178,24 +182,27 @@ def staged(folder: Path) -> Iterator[tuple[Path, Path]]:
         finished.mkdir()
         yield Path(scratch), finished
         moves = {f: folder / f.relative_to(finished) for f in finished.rglob("*") if f.is_file()}
+        for file in moves:
+            sync(file)
         for place in moves.values():  # first, so that a kill cannot pair a new side with an old one
             place.parent.mkdir(parents=True, exist_ok=True)
             place.unlink(missing_ok=True)
         for file, place in moves.items():
             file.replace(place)
+        for parent in {place.parent for place in moves.values()}:
+            sync(parent)
 
 
 def _batches(pairs: Iterator[Pair]) -> Iterator[tuple[list[str], list[str]]]:
     """Tidied sides in batches of bounded size, however long or short the lines."""
-    tidy = sentences.tidy
     while True:
         firsts, seconds, size = [], [], 0
         for first, second in pairs:
-            firsts.append(tidy(first))
-            seconds.append(tidy(second))
+            firsts.append(first)
+            seconds.append(second)
             size += len(first) + len(second) + 16
             if size > _BATCH_CHARACTERS:
                 break
         if not firsts:
             return
-        yield firsts, seconds
+        yield sentences.tidy_all(firsts), sentences.tidy_all(seconds)

@@ -11,6 +11,7 @@ import webencodings
 from xopen import xopen
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import shown_path
 
 File = Path | zipfile.Path
 
@@ -21,7 +22,7 @@ _BLOCK = 1 << 19
 
 
 def text_encoding(name: str) -> str:
-    """Python's own name for it."""
+    """Python's own name for the encoding `name`. Raises ValueError if it has none."""
     try:
         "".encode(name)
     except LookupError:
@@ -29,25 +30,32 @@ def text_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def _check_unpacked_size(file: object, unpacked: int, packed: int) -> None:
+def shown(file: File) -> str:
+    """A file, or a member of a zip archive, as messages name it."""
+    return shown_path(Path(str(file)))
+
+
+def _check_unpacked_size(file: File, unpacked: int, packed: int) -> None:
     if unpacked > max(MAX_UNPACK_RATIO * packed, 4 * MAX_LINE):
         raise PivotError(
-            f"{file} unpacks to over {MAX_UNPACK_RATIO} times its size, which real text does not. "
-            "If you trust it, unpack it yourself."
+            f"{shown(file)} unpacks to over {MAX_UNPACK_RATIO} times its size, which real text "
+            "does not. If you trust it, unpack it yourself."
         )
 
 
 def check_line_size(file: File, number: int, line: str) -> None:
     if len(line) > MAX_LINE // 4 and len(line.encode(errors="replace")) > MAX_LINE:
-        raise PivotError(f"{file}, line {number}: over 1 MB of text. Give one sentence a line.")
+        raise PivotError(
+            f"{shown(file)}, line {number}: over 1 MB of text. Give one sentence a line."
+        )
 
 
 def open_zip(file: Path) -> zipfile.ZipFile:
-    """zipfile holds members to their declared sizes, so those can be checked before reading."""
+    """Open a zip archive, unless its members declare a size that real text does not reach."""
     try:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile as error:
-        raise PivotError(f"{file} is not a whole zip archive: {error}.") from error
+        raise PivotError(f"{shown(file)} is not a whole zip archive: {error}.") from error
     unpacked = sum(member.file_size for member in archive.infolist())
     _check_unpacked_size(file, unpacked, file.stat().st_size)
     return archive
@@ -64,12 +72,19 @@ def read_blocks(file: File) -> Iterator[bytes]:
     except PivotError:
         raise
     except Exception as error:  # each decompressor has exception classes of its own
-        raise PivotError(f"cannot read {file}, which may be damaged or cut off: {error}") from error
+        raise PivotError(
+            f"cannot read {shown(file)}, which may be damaged or cut off: {error}"
+        ) from error
 
 
 def read_lines(file: File, encoding: str) -> Iterator[str]:
     """The lines of `file` without their ends. Only a line feed ends a line, if the file has one."""
     return chain.from_iterable(_line_blocks(file, encoding))
+
+
+def read_text(file: File, encoding: str) -> str:
+    """All of `file`, for formats whose lines may have any length."""
+    return "\n".join(chain.from_iterable(_line_blocks(file, encoding, limited=False)))
 
 
 def _unpacked_blocks(file: File, raw: IO[bytes]) -> Iterator[bytes]:
@@ -86,24 +101,31 @@ def _unpacked_blocks(file: File, raw: IO[bytes]) -> Iterator[bytes]:
     yield from held
 
 
-def _line_blocks(file: File, encoding: str) -> Iterator[list[str]]:
+def _line_blocks(file: File, encoding: str, limited: bool = True) -> Iterator[list[str]]:
     fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
     count, rest, end = 0, "", ""
     try:
         for text in webencodings.iter_decode(read_blocks(file), fallback, "strict")[0]:
-            end = end or ("\r" if "\r" in text and "\n" not in text else "\n")
             text = rest + text
-            *lines, rest = (text.replace("\r\n", "\n") if "\r" in text else text).split(end)
-            check_line_size(file, count + 1, lines[0] if lines else rest)  # no other spans blocks
+            # A CR that ends a block says nothing yet: its LF may come with the next.
+            end = end or ("\n" if "\n" in text else "\r" if "\r" in text[:-1] else "")
+            held = "\r" if text.endswith("\r") else ""
+            if "\r" in text:
+                text = text.removesuffix(held).replace("\r\n", "\n").replace(end or "\n", "\n")
+            *lines, rest = text.split("\n")
+            rest += held
+            if limited:  # no line but the first spans blocks
+                check_line_size(file, count + 1, lines[0] if lines else rest)
             count += len(lines)
             yield lines
     except UnicodeDecodeError as error:
         number = count + error.object[: error.start].count(b"\n") + 1
         raise PivotError(
-            f"{file}, line {number}: not valid {encoding} text. Save the file as UTF-8, or name "
-            "its encoding with data.encoding or --encoding (cp1252 for Western Windows text)."
+            f"{shown(file)}, line {number}: not valid {encoding} text. Save the file as UTF-8, "
+            "or name its encoding with data.encoding or --encoding (cp1252 for Western Windows "
+            "text)."
         ) from error
     except UnicodeError as error:  # UTF-16 with no byte-order mark
-        raise PivotError(f"{file}: {error}. Check the encoding setting.") from error
+        raise PivotError(f"{shown(file)}: {error}. Check the encoding setting.") from error
     if rest:
         yield [rest.removesuffix("\r")]

@@ -7,6 +7,7 @@ import tempfile
 import time
 import zipfile
 from http.client import HTTPException
+from itertools import product
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -14,9 +15,11 @@ from urllib.request import urlopen
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-from fairseq_pivot.corpus.languages import Pair, subtags
+from fairseq_pivot.corpus.languages import Pair
 from fairseq_pivot.corpus.lines import open_zip, read_blocks
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.files import sync
+from fairseq_pivot.text.languages import equivalent_codes, parse_tag, usual_variety
 
 logger = logging.getLogger(__name__)
 
@@ -32,28 +35,63 @@ def fetch(entry: str, languages: Pair, base_url: str) -> Path:
     corpus, version = named.groups()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fairseq-pivot")
     files = [cache / "opus" / corpus / version / name for name in _archive_names(languages)]
-    for file in files:
-        if file.is_file():
+    folder = f"{base_url.rstrip('/')}/OPUS-{corpus}/{version}/moses"
+    cached = next((file for file in files if file.is_file()), None)
+    for place, file in enumerate(files):
+        if cached and _absence_mark(file).exists() and file != cached:
+            continue
+        try:
+            found = file == cached or _download(f"{folder}/{file.name}", file)
+        except PivotError:
+            if not cached:
+                raise
+            logger.warning(f"{entry}: OPUS gave no answer for {file.name}; using {cached.name}.")
+            return cached
+        if found:
+            for absent in files[:place]:
+                _absence_mark(absent).touch()
             return file
-    for file in files:
-        url = f"{base_url.rstrip('/')}/OPUS-{corpus}/{version}/moses/{file.name}"
-        if _download(url, file):
-            return file
-    raise PivotError(
-        f"OPUS has no {url} (404). Check the name and version in '{entry}', "
-        f"and that the corpus has {'-'.join(languages)}."
+    advice = (
+        "OPUS's store has no folder 'latest': name a version, as in opus:Europarl/v8."
+        if version == "latest"
+        else f"Check the name and version in '{entry}', and the corpus's codes for "
+        f"{' and '.join(languages)}."
     )
+    raise PivotError(f"OPUS has no {folder}/{files[0].name} (404). {advice}")
+
+
+def _absence_mark(file: Path) -> Path:
+    """Records that OPUS lacks this archive, so that a cached equivalent needs no network."""
+    return file.with_name(f"{file.name}.absent")
 
 
 def _archive_names(languages: Pair) -> list[str]:
-    """OPUS sorts the two codes. Only some corpora keep a region (`pt_BR`) or a long code."""
-    parts = [re.split("[_-]", code.lower()) for code in languages]
-    given = [
-        "_".join([language, *(part.upper() if len(part) == 2 else part.title() for part in rest)])
-        for language, *rest in parts
+    """The names that the pair's archive may have, best first.
+
+    OPUS sorts the two codes, but mtdata's index lists a few pairs the other way round.
+    """
+    pairs = [sorted(pair) for pair in product(*map(_spellings, languages))]
+    names = (f"{a}-{b}.txt.zip" for pair in pairs for a, b in (pair, pair[::-1]))
+    return list(dict.fromkeys(names))
+
+
+def _spellings(code: str) -> list[str]:
+    """The codes under which OPUS's corpora file this variety of a language, and no other."""
+    tag, variety = parse_tag(code), usual_variety(code)
+    language, *rest = re.split("[_@-]", code.lower())
+    given = [part.upper() if len(part) == 2 else part.title() for part in rest]
+    endings = [[tag.script, tag.region, *tag.variants]]
+    if tag.language in ("zh", "cmn") and any(tag[1:]):  # filed by script or by region
+        endings += [[variety.region], [variety.script]]
+    if not (tag.language == "sr" and tag.script):  # a bare `sr` is in either script
+        endings += [[tag.region], []]
+    spellings = ["_".join([language, *given])] + [
+        "_".join(filter(None, [equivalent, *ending]))
+        for ending in endings
+        for equivalent in equivalent_codes(code)
     ]
-    short = [subtags(code)[0] for code in languages]
-    return list(dict.fromkeys("-".join(sorted(codes)) + ".txt.zip" for codes in (given, short)))
+    same = [spelling for spelling in spellings if usual_variety(spelling) == variety]
+    return list(dict.fromkeys(cased for name in same for cased in (name, name.lower())))
 
 
 def _download(url: str, file: Path) -> bool:
@@ -70,6 +108,7 @@ def _download(url: str, file: Path) -> bool:
                     return False
                 problem = str(error).replace(str(partial), "the download").rstrip(".")
             else:
+                sync(partial)
                 partial.replace(file)
                 return True
         if pause is not None:

@@ -1,38 +1,37 @@
 """From a config entry to sentence pairs: the one reader behind `clean` and `run`."""
 
 import glob
+import logging
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-from fairseq_pivot.corpus import units
-from fairseq_pivot.corpus.languages import (
-    MissingLanguageError,
-    Pair,
-    find_language,
-    missing_language,
-)
-from fairseq_pivot.corpus.lines import COMPRESSIONS, File, open_zip, read_lines
+from fairseq_pivot.corpus.formats import catalogs, delimited, records, spreadsheet, tmx, xliff
+from fairseq_pivot.corpus.formats.request import Request
+from fairseq_pivot.corpus.languages import MissingLanguageError, Pair, missing_language
+from fairseq_pivot.corpus.lines import COMPRESSIONS, File, open_zip, read_lines, shown
 from fairseq_pivot.corpus.reading_settings import DOWNLOADED, ReadingSettings
-from fairseq_pivot.corpus.tables import read_table
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.text.languages import closest_tags, find_language
+
+logger = logging.getLogger(__name__)
 
 AnyFile = TypeVar("AnyFile", Path, zipfile.Path)
 
-_TABLES = (".tsv", ".tab", ".txt", ".csv")
-_UNITS = {
-    ".jsonl": units.jsonl_units,
-    ".ndjson": units.jsonl_units,
-    ".json": units.jsonl_units,
-    ".tmx": units.tmx_units,
-    ".xlf": units.xliff_units,
-    ".xliff": units.xliff_units,
-    ".sdlxliff": units.xliff_units,
-    ".po": units.po_units,
-    ".mo": units.mo_units,
+_READERS: dict[str, Callable[[File, Request], Iterator[Pair]]] = {
+    **dict.fromkeys((".tsv", ".tab", ".txt"), delimited.read_tsv),
+    ".csv": delimited.read_csv,
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), spreadsheet.read_workbook),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), records.read_json),
+    ".parquet": records.read_parquet,
+    ".tmx": tmx.read_tmx,
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), xliff.read_xliff),
+    ".po": catalogs.read_po,
+    ".mo": catalogs.read_mo,
 }
+_RANGE = "<range>"  # eBible's mark for a verse that is translated with the one above
 
 
 def locate(entry: str, languages: Pair, settings: ReadingSettings) -> list[Path]:
@@ -48,7 +47,7 @@ def locate(entry: str, languages: Pair, settings: ReadingSettings) -> list[Path]
 
         return fetch_test_set(entry, languages)
     path = settings.root / Path(entry).expanduser()
-    if path.is_file() and _format(path) in (*_TABLES, *_UNITS, ".zip"):
+    if path.is_file() and _format(path) in (*_READERS, ".zip"):
         return [path]
     beside = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
     candidates = [
@@ -57,34 +56,69 @@ def locate(entry: str, languages: Pair, settings: ReadingSettings) -> list[Path]
     sides = _sides(path, candidates, languages)
     if len(sides) == 2:
         return sides
-    first, second = (f"{path}.{language}" for language in languages)
+    first, second = (f"{shown(path)}.{language}" for language in languages)
     if path.is_file():
         raise PivotError(
-            f"{path} is not a TSV, CSV, JSON Lines, TMX, XLIFF, PO, MO or zip file. For line-"
-            f"aligned files, give the PREFIX of PREFIX.{languages[0]} and PREFIX.{languages[1]}."
+            f"{shown(path)} is not a TSV, CSV, Excel, JSON, Parquet, TMX, XLIFF, PO, MO or zip "
+            f"file. For line-aligned files, give the PREFIX of PREFIX.{languages[0]} and "
+            f"PREFIX.{languages[1]}."
         )
     found = f" Found only {', '.join(file.name for file in candidates[:5])}." if candidates else ""
     raise MissingLanguageError(
-        f"no corpus at {path}: expected that file, or {first} and {second}.{found}"
+        f"no corpus at {shown(path)}: expected that file, or {first} and {second}.{found}"
     )
 
 
 def read_pairs(
-    entry: str, languages: Pair, settings: ReadingSettings, guess: bool = True
+    entry: str,
+    languages: Pair,
+    settings: ReadingSettings,
+    guess: bool = True,
+    warn: Callable[[str], None] = logger.warning,
 ) -> Iterator[Pair]:
     """The pairs of a corpus, as written. `guess` lets unlabelled text count as `languages`."""
-    if matches := _matches(entry, settings):
-        return chain.from_iterable(read_pairs(m, languages, settings, guess) for m in matches)
-    files = locate(entry, languages, settings)
-    file, kind = files[0], _format(files[0])
     encoding = "utf-8" if entry.startswith(DOWNLOADED) else settings.encoding
+    request = Request(languages, encoding, _columns(entry, languages, settings), guess, warn)
+    parts = [locate(part, languages, settings) for part in _matches(entry, settings) or [entry]]
+    return chain.from_iterable(_join_ranges(_read(files, request)) for files in parts)
+
+
+def _read(files: Sequence[Path], request: Request) -> Iterator[Pair]:
     if len(files) == 2:
-        return _aligned(files, encoding)
-    if kind == ".zip":
-        return _moses_zip(file, languages, encoding)
-    if kind in _UNITS:
-        return units.pairs_of(file, _UNITS[kind](file, encoding), languages, guess)
-    return read_table(file, languages, encoding, comma=kind == ".csv", guess=guess)
+        return _aligned(files, request.encoding)
+    if _format(files[0]) == ".zip":
+        return _read_zip(files[0], request)
+    return _READERS[_format(files[0])](files[0], request)
+
+
+def _columns(entry: str, languages: Pair, settings: ReadingSettings) -> Pair | None:
+    """The columns that the settings name for this corpus, in the order of `languages`."""
+    named = settings.columns.get(entry)
+    if not named:
+        return None
+    first, second = (closest_tags(list(named), code) for code in languages)
+    if len(first) != 1 or len(second) != 1:
+        raise missing_language(f"by data.columns, {entry}", languages, list(named))
+    columns = list(named.values())
+    return columns[first[0]], columns[second[0]]
+
+
+def _join_ranges(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """Join a row that has `<range>` on either side to the row above."""
+    above: Pair | None = None
+    for pair in pairs:
+        first, second = pair
+        if (_RANGE in first or _RANGE in second) and _RANGE in (first.strip(), second.strip()):
+            first, second = (text.replace(_RANGE, "") for text in pair)
+            if above:
+                above = f"{above[0]} {first}".strip(), f"{above[1]} {second}".strip()
+                continue
+            pair = first, second
+        if above:
+            yield above
+        above = pair
+    if above:
+        yield above
 
 
 def _matches(entry: str, settings: ReadingSettings) -> list[str]:
@@ -111,17 +145,26 @@ def _sides(where: Path, files: Sequence[AnyFile], languages: Pair) -> list[AnyFi
         places = [find_language(tags, code) for code in languages]
     except ValueError as error:
         names = ", ".join(file.name for file in files[:8])
-        raise PivotError(f"{where}: {error} (files: {names}).") from error
-    return [files[place] for place in places if place is not None]
+        raise PivotError(f"{shown(where)}: {error} (files: {names}).") from error
+    return [files[place] for place in dict.fromkeys(places) if place is not None]
 
 
-def _moses_zip(file: Path, languages: Pair, encoding: str) -> Iterator[Pair]:
+def _read_zip(file: Path, request: Request) -> Iterator[Pair]:
+    """Two line-aligned members, as OPUS packs them, or else every member that is a corpus."""
     with open_zip(file) as archive:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-        sides = _sides(file, [zipfile.Path(archive, name) for name in names], languages)
-        if len(sides) < 2:
-            raise missing_language(file, languages, names)
-        yield from _aligned(sides, encoding)
+        members = [zipfile.Path(archive, name) for name in sorted(names) if name[-1] != "/"]
+        sides = _sides(file, members, request.languages)
+        if len(sides) == 2:
+            yield from _aligned(sides, request.encoding)
+            return
+        corpora = [member for member in members if _format(member) in _READERS]
+        # Beside a corpus, such files describe it.
+        corpora = [m for m in corpora if _format(m) not in (".txt", ".json")] or corpora
+        if not corpora or (sides and sides[0] not in corpora):
+            raise missing_language(shown(file), request.languages, names)
+        for member in corpora:
+            yield from _READERS[_format(member)](member, request)
 
 
 def _aligned(files: Sequence[File], encoding: str) -> Iterator[Pair]:
@@ -138,6 +181,6 @@ def _aligned(files: Sequence[File], encoding: str) -> Iterator[Pair]:
     )
     if first != second:
         raise PivotError(
-            f"{files[0]} has {first} lines but {files[1]} has {second}. "
+            f"{shown(files[0])} has {first} lines but {shown(files[1])} has {second}. "
             "Line-aligned files need one line each for every pair."
         )

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveInt
 
-from fairseq_pivot.corpus.languages import same_language
 from fairseq_pivot.corpus.lines import text_encoding
 from fairseq_pivot.settings import Settings
+from fairseq_pivot.text.languages import same_language
 
 DOWNLOADED = ("opus:", "sacrebleu:")  # how a corpus that is no path begins
 
@@ -17,12 +17,13 @@ DOWNLOADED = ("opus:", "sacrebleu:")  # how a corpus that is no path begins
 def language_code(given: Any) -> str:
     """A code that is safe in `train.SRC-TGT.SRC`, where a hyphen parts the two languages."""
     code = "no" if given is False else str(given)  # YAML reads Norwegian as a boolean
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,15}([_-][A-Za-z0-9]{1,8}){0,3}", code):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,15}([_@-][A-Za-z0-9]{1,16}){0,7}", code):
         raise ValueError(f"'{code}' is not a language code such as fr, pt-BR or gsw.")
-    return code.replace("-", "_")
+    return re.sub("[@-]", "_", code)
 
 
 def check_distinct(*codes: str) -> None:
+    """Raise ValueError if two of the codes could name one language."""
     for one, other in combinations(codes, 2):
         if same_language(one, other):
             raise ValueError(f"'{one}' and '{other}' name the same language.")
@@ -33,6 +34,8 @@ class ReadingSettings(Settings):
 
     root: Path = Path()
     encoding: Annotated[str, AfterValidator(text_encoding)] = "utf-8"
+    # For a corpus as the config names it: each language's column, by its heading or number.
+    columns: dict[str, dict[str, str]] = Field(default_factory=dict)
     max_length: PositiveInt = 1000  # characters, so that no line passes fairseq's 1,024 positions
     max_ratio: float = Field(3.0, ge=1)
     opus_url: str = Field("https://object.pouta.csc.fi", pattern="^https?://")

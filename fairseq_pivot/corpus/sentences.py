@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from types import ModuleType
 
 import numpy as np
-from ftfy import fix_encoding, fixes
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from fairseq_pivot.corpus.mojibake import FIRST_BYTES, LATER_BYTES, repair_encoding
 from fairseq_pivot.text.normalise import normalise
 
 Hashes = NDArray[np.uint64]
@@ -31,21 +32,46 @@ _DENSE_SCRIPTS = (
 )
 _CODE_POINTS = 0x110000
 
+# What `tidy_all` knows of each character, filled in as characters turn up.
+_UNSEEN, _PLAIN, _SPACE, _FIRST_BYTE, _LATER_BYTE, _SPECIAL = range(6)
+_kinds = np.zeros(_CODE_POINTS, np.uint8)
+
 
 def tidy(line: str) -> str:
     """`line` normalised, and without HTML, ligatures, colour codes or twice-encoded UTF-8."""
-    # ftfy is slow, so each repair waits for a sign that `in` finds at memory speed.
-    if "Ã" in line or "Â" in line or "â€" in line:
-        line = fix_encoding(line)
+    # ftfy is slow, also to import, so each repair waits for a sign that is quick to find.
+    if not line.isascii():
+        line = repair_encoding(line)
     if "ﬁ" in line or "ﬂ" in line or "ﬀ" in line or "ﬃ" in line or "ﬄ" in line:
-        line = fixes.fix_latin_ligatures(line)
+        line = _fixes().fix_latin_ligatures(line)
     if "\x1b" in line:
-        line = fixes.remove_terminal_escapes(line)
+        line = _fixes().remove_terminal_escapes(line)
     if "&" in line and ";" in line:
-        line = fixes.unescape_html(fixes.unescape_html(line))  # crawls often escape twice
+        unescape = _fixes().unescape_html
+        line = unescape(unescape(line))  # crawls often escape twice
     if "<" in line:
         line = _TAG.sub(lambda tag: "" if tag[1] else " ", line)
     return normalise(line)
+
+
+def tidy_all(lines: Sequence[str]) -> list[str]:
+    """`tidy` for many lines. It is faster, since one pass finds the few that may change."""
+    points = _code_points("|".join(["", *lines, ""]))
+    kinds = _kinds.take(points)
+    if not kinds.all():
+        unseen = np.flatnonzero(np.bincount(points[kinds == _UNSEEN]))
+        _kinds[unseen] = [_kind(chr(point)) for point in unseen]
+        kinds = _kinds.take(points)
+    bars = np.cumsum([0, *map(len, lines)]) + np.arange(len(lines) + 1)
+    kinds[bars] = _SPACE  # so that a space at either end of a line is one of two
+    kind, following = kinds[:-1], kinds[1:]
+    suspect = (kind == _SPECIAL) | ((kind == _SPACE) & (following == _SPACE))
+    suspect |= (kind == _FIRST_BYTE) & (following == _LATER_BYTE)
+    tidied = list(lines)
+    if tidied:
+        for row in np.flatnonzero(np.logical_or.reduceat(suspect, bars[:-1])).tolist():
+            tidied[row] = tidy(tidied[row])
+    return tidied
 
 
 def lengths(lines: Sequence[str]) -> NDArray[np.int64]:
@@ -70,8 +96,27 @@ def loose_hashes(text: str) -> Hashes:
     return hashes(points[_significant()[points]].tobytes().decode("utf-32-le").encode())
 
 
+def _kind(character: str) -> int:
+    if character == " ":
+        return _SPACE
+    composes = unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff"
+    stays = character.isprintable() and unicodedata.is_normalized("NFC", character)
+    if composes or not stays or character in "&<Ãﬀﬁﬂﬃﬄ":
+        return _SPECIAL
+    if ord(character) in FIRST_BYTES:
+        return _FIRST_BYTE
+    return _LATER_BYTE if character in LATER_BYTES else _PLAIN
+
+
+@cache
+def _fixes() -> ModuleType:
+    from ftfy import fixes
+
+    return fixes
+
+
 def _code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 @cache

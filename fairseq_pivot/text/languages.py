@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-# The letters and marks of the scripts that put no spaces between words, for use inside `[...]`.
-UNSPACED_LETTERS = (
+# The letters and marks of the scripts in which U+200B may part words, for use inside `[...]`.
+ZERO_WIDTH_SPACED_LETTERS = (
     "\u0e01-\u0e3a\u0e40-\u0e4e"  # Thai
     "\u0e81-\u0ece\u0edc-\u0edf"  # Lao
     "\u0f00\u0f18\u0f19\u0f35\u0f37\u0f39\u0f3e-\u0f84\u0f86-\u0fbc\u0fc6"  # Tibetan
@@ -19,6 +19,9 @@ UNSPACED_LETTERS = (
     "\u1780-\u17d3\u17d7\u17dc\u17dd"  # Khmer
     "\u1950-\u19c9\u1a20-\u1a7f\u1aa7\uaa80-\uaadd"  # Tai Le, New Tai Lue, Tai Tham, Tai Viet
     "\u1b00-\u1b4c\u1b6b-\u1b73\ua980-\ua9c0"  # Balinese, Javanese
+)
+# The same for all scripts that put no spaces between words.
+UNSPACED_LETTERS = ZERO_WIDTH_SPACED_LETTERS + (
     "\u3041-\u309a\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # kana
     "\u3105-\u312f\u31a0-\u31bf"  # Bopomofo
     "\u3005-\u3007\u303b\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
@@ -108,6 +111,18 @@ def script_of(code: str) -> str | None:
         if full := likely.get(f"{language}_{tag.region}") or likely.get(language):
             return full.split("_")[1]
     return None
+
+
+def usual_variety(code: str) -> Tag:
+    """The parts of `code`, with the usual script and region where it states none."""
+    from babel.core import get_global
+
+    tag, likely = parse_tag(code), get_global("likely_subtags")
+    language = _usual_codes().get(tag.language, tag.language)
+    full = likely.get(f"{language}_{tag.script}") or likely.get(language, "")
+    # CLDR goes by speakers, but corpora and catalogs set `pt` against `pt_BR`.
+    region = "PT" if language == "pt" else full.rpartition("_")[2]
+    return Tag(language, script_of(code) or "", tag.region or region, tag.variants)
 
 
 def is_written_without_spaces(code: str) -> bool:

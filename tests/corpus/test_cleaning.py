@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from fairseq_pivot.corpus.sentences import tidy
+from fairseq_pivot.corpus.sentences import tidy, tidy_all
 from fairseq_pivot.errors import PivotError
 
 
@@ -29,6 +31,9 @@ def translations(count):
         ('<p class="x">un<br/>d<EM>eu</EM>x</p><!-- note -->', "un deux"),
         ("&lt;i&gt;titre&lt;/i&gt;&nbsp;!", "titre !"),
         ("cafÃ© dâ€™abord", "café d’abord"),
+        ("Ä°zmir geniÅŸ, AbÉ”fra, Ð”Ð¾Ð¼", "İzmir geniş, Abɔfra, Дом"),
+        ("Â«Â\xa0OUIÂ\xa0Â» voilÃ\xa0", "« OUI » voilà"),
+        ("Â\xa0ka, CAFÉ\xa0!", "Â ka, CAFÉ !"),
         ("ﬁn \x1b[32mverte\x1b[0m", "fin verte"),
     ],
 )
@@ -42,6 +47,22 @@ def test_markup_and_damage_are_mended(raw, right):
 )
 def test_text_that_looks_like_markup_stays(text):
     assert tidy(text) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["diz «ROMÃ».", "“LÃ”", "ATÉ AMANHÃ…", "Viel Spaß…", "un café…»", "NESCAFÉ®", "Úžasný"]
+)
+def test_text_that_looks_twice_encoded_stays(text):
+    assert tidy(text) == text
+
+
+PIECES = [*"a |éÃÐ”©\t\xa0\u200b\u0301\u1100\u1161ﬁ\u212b", "&amp;", "<b>", "Ä°", "à¤•"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=5).map("".join)))
+def test_lines_are_tidied_together_as_they_are_alone(lines):
+    assert tidy_all(lines) == list(map(tidy, lines))
 
 
 def test_each_drop_is_counted_once_by_its_reason(clean):

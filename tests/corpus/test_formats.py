@@ -15,6 +15,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from fairseq_pivot.corpus import lines
+from fairseq_pivot.corpus.formats import units
 from fairseq_pivot.corpus.lines import read_lines
 from fairseq_pivot.corpus.reader import read_pairs
 from fairseq_pivot.corpus.reading_settings import ReadingSettings
@@ -77,6 +79,9 @@ XLIFF_1 = (
     'target-language="fr-CA"><body><group>{}</group></body></file></xliff>'
 )
 XLIFF_2 = '<xliff xmlns="urn:x" srcLang="de" trgLang="fr"><file><unit>{}</unit></file></xliff>'
+LATIN_1 = (
+    "Language: de\\nX-Source-Language: fr\\n" + '"\n"Content-Type: text/plain; charset=ISO-8859-1'
+)
 SAME = {
     "plain": both(str),
     "breaks in a line": {"c.fr": FR.replace(" ", "\r"), "c.de": DE.replace(" ", "\x85\u2028\f")},
@@ -112,6 +117,20 @@ SAME = {
     "XLIFF 1": {"c.xlf": xliff(XML, XLIFF_1, "<trans-unit>{}</trans-unit>")},
     "XLIFF 2": {"c.xliff": xliff(XML, XLIFF_2, "<segment>{}</segment>")},
     "PO": {"c.po": "\ufeff" + po(PAIRS).replace("Le ", "Le\u2028")},
+    "PO with a tight comment": {"c.po": po(PAIRS).replace("\n\n", '\n\n#msgid "Old"\n', 1)},
+    "PO in Latin-1": {"c.po": po(PAIRS, LATIN_1).encode("latin-1")},
+    "PO saved again as UTF-8": {"c.po": po(PAIRS, LATIN_1)},
+    "TMX with control codes": {
+        "c.tmx": tmx((a.replace(" ", "\v"), b.replace(" ", "&#x1E;")) for a, b in XML)
+    },
+    "TMX with line breaks": {
+        "c.tmx": tmx(
+            (a.replace(" ", '<ph type="lb"/>'), b.replace(" ", "<ph>\\n</ph>")) for a, b in XML
+        )
+    },
+    "TMX with no seg": {"c.tmx": tmx(XML).replace("<seg>", "<note>n</note>").replace("</seg>", "")},
+    "TMX in a zip": {"c.tmx.zip": archive({"c.tmx": tmx(XML), "README.txt": "About"})},
+    "memoQ": {"c.mqxliff": xliff(XML, XLIFF_1, "<trans-unit>{}</trans-unit>")},
     "Moses zip": {"c.zip": archive({"A.de-fr.de": DE, "A.de-fr.fr": FR, "__MACOSX/._A.fr": ""})},
 }
 
@@ -134,13 +153,12 @@ REFUSED = {
     "both 'fr-ca' and 'fr-fr' could be fr": {"c.fr-CA": FR, "c.fr-FR": FR, "c.de": DE},
     r"c\.fr is not a TSV.*give the PREFIX": {"c.fr": FR},
     r"c\.tsv, line 5: 1 column": {"c.tsv": TSV + "seul\n"},
-    r"c\.tsv, line 5: 3 column": {"c.tsv": TSV + "un\tdeux\tzwei\n"},
     r"c\.tsv, line 1: only one column": {"c.tsv": "fr;de\nun;eins\n"},
     r"c\.tsv, line 1: by its header.*it has English, fr": {"c.tsv": "English\tfr\n" + TSV},
     r"c\.tsv, line 1: column 1 holds numbers": {"c.tsv": "7\toui\t9\tja\n"},
     r"c\.tsv, line 1: both 'fr' and 'FR'": {"c.tsv": "fr\tFR\tde\n"},
     r"c\.csv, line 3: not valid CSV": {"c.csv": 'fr,de\nun,eins\n"deux,zwei\ntrois,drei\n'},
-    r"c\.csv, line 2: 3 column": {"c.csv": "fr,de\nOui, merci,Ja\n"},
+    r"c\.csv, line 2: over 2 columns": {"c.csv": "fr,de\nOui, merci,Ja\n"},
     r"c\.csv, line 1: both ',' and ';'": {"c.csv": "Oui, merci;Ja\n"},
     r"c\.jsonl, line 5: not a JSON object": {"c.jsonl": jsonl(PAIRS) + '{"translation": {'},
     r"c\.jsonl, line 1: \['a'\] is not a string": {"c.jsonl": jsonl([(["a"], "b")])},
@@ -238,6 +256,65 @@ def test_xliff_gives_no_suggestion_or_untranslated_target(clean):
     assert clean({"c.xlf": XLIFF_1.format(units)})[0] == [("Oui", "Ja")]
 
 
+def test_xliff_gives_finished_sentences_without_tracked_deletions(clean):
+    units = "".join(
+        f"<trans-unit><source>Nein</source><target {marks}>Si</target></trans-unit>"
+        for marks in ('state="needs-l10n"', 'state-qualifier="fuzzy-match"')
+    )
+    units += (
+        '<trans-unit><source>Ja, gut. So.</source><seg-source><mrk mtype="seg" mid="1">Ja,'
+        '<x ctype="lb"/>gut.</mrk><mrk mtype="seg" mid="2">So.</mrk></seg-source>'
+        '<target state="final" state-qualifier="fuzzy-match"><mrk mtype="seg" mid="1">Oui'
+        '<mrk mtype="x-sdl-deleted"> non</mrk>.</mrk><mrk mtype="seg" mid="2"/></target>'
+        "</trans-unit>"
+    )
+    initial = xliff([("Si", "Nein")], XLIFF_2, '<segment state="initial">{}</segment>')
+    files = {"a.sdlxliff": XLIFF_1.format(units), "b.xlf": initial}
+    pairs, reports = clean(files, *files)
+    assert pairs == [("Oui.", "Ja, gut.")]
+    assert [report.dropped["empty"] for report in reports] == [3, 1]
+
+
+@pytest.mark.parametrize("sample", [1, 100])
+def test_varieties_in_a_memory_are_mixed_only_when_asked(clean, monkeypatch, sample):
+    monkeypatch.setattr(units, "_SAMPLE", sample)
+    both = [("door", "門"), ("book", "书")]
+    files = {"c.tmx": f"<a>{tmx(both[:1], ('en', 'zh-TW'))}{tmx(both[1:], ('en', 'zh-CN'))}</a>"}
+    with pytest.raises(PivotError, match="both 'zh-TW' and 'zh-CN' could be zh"):
+        clean(files, languages=("en", "zh"))
+    assert clean(files, languages=("en", "zh-Hant"))[0] == both[:1]
+    assert clean(files, languages=("en", "zho_Hans"))[0] == both[1:]
+    columns = {"c.tmx": {"en": "en", "zh": "zh-TW+zh-CN"}}
+    assert clean(files, languages=("en", "zh"), columns=columns)[0] == both
+
+
+def test_the_files_of_a_pattern_share_one_variety(clean):
+    def catalogs(*codes):
+        return {
+            f"{n}.po": po([("Open", f"Ab {n}")], f"Language: {c}\\n") for n, c in enumerate(codes)
+        }
+
+    assert len(clean(catalogs("de", "de_DE"), "*.po", languages=("en", "de"))[0]) == 2
+    with pytest.raises(PivotError, match="both 'sr' and 'sr@latin' could be sr"):
+        clean(catalogs("sr", "sr@latin"), "*.po", languages=("en", "sr"))
+
+
+def test_a_verse_range_joins_the_line_above(clean):
+    files = {
+        "c.fr": "Un.\nDeux.\nTrois.\n<range>\n",
+        "c.de": "Eins, zwei.\n<range>\nDrei.\nVier.\n",
+    }
+    assert clean(files)[0] == [("Un. Deux.", "Eins, zwei."), ("Trois.", "Drei. Vier.")]
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\n"])
+@pytest.mark.parametrize("size", range(1, 8))
+def test_line_ends_are_found_however_the_bytes_arrive(tmp_path, monkeypatch, end, size):
+    monkeypatch.setattr(lines, "_BLOCK", size)
+    (tmp_path / "c").write_bytes(end.join(["un é", "", "deux", "trois", ""]).encode())
+    assert list(read_lines(tmp_path / "c", "utf-8")) == ["un é", "", "deux", "trois"]
+
+
 def test_no_archive_member_is_written(clean, tmp_path):
     assert clean({"c.zip": archive({"../escaped.fr": FR, "../escaped.de": DE})})[0] == PAIRS
     assert not [*tmp_path.rglob("escaped.*"), *tmp_path.parent.glob("escaped.*")]
@@ -269,7 +346,7 @@ def test_the_sides_stay_aligned_for_any_text(clean, tmp_path, entry, texts):
     forbidden, write = WRITERS[entry]
     allowed = dict.fromkeys(map(ord, forbidden))
     rows = [
-        (f"f{number} {fr.translate(allowed)}", f"d{number} {de.translate(allowed)}")
+        (f"le {number} {fr.translate(allowed)}", f"der {number} {de.translate(allowed)}")
         for number, (fr, de) in enumerate(texts)
     ]
     pairs, _ = clean(write(rows), entry, max_ratio=100)

@@ -85,16 +85,59 @@ def test_a_fault_is_retried_and_never_cached(server, download, tmp_path, fault):
     assert download() == PAIRS
 
 
-def test_a_missing_corpus_is_asked_for_once(server, download):
+def test_a_missing_corpus_is_asked_for_once_in_each_order(server, download):
     with pytest.raises(PivotError, match=rf"{ADDRESS} \(404\)"):
         download()
-    assert server.asked == [ADDRESS]
+    assert server.asked == [ADDRESS, ADDRESS.replace("de-fr", "fr-de")]
 
 
-def test_a_region_is_dropped_if_opus_has_none(server, download):
-    server.answers[ADDRESS] = [GOOD]
-    assert download(languages=("fr-fr", "DE")) == PAIRS
-    assert server.asked == [ADDRESS.replace("-fr.", "-fr_FR."), ADDRESS]
+def offer(server, *codes):
+    for code in codes:
+        pair = sorted(["en", code])
+        address, body = ADDRESS.replace("de-fr", "-".join(pair)), archive(*pair)
+        server.answers[address] = [(200, body, len(body))]
+
+
+@pytest.mark.parametrize(
+    ("code", "filed"),
+    [
+        ("fr-fr", "fr"),
+        ("deu_Latn", "de"),
+        ("pt-BR", "pt_br"),
+        ("zho_Hant", "zh_tw"),
+        ("sr@latin", "sr_Latn"),
+        ("swh", "sw"),
+        ("fil", "tl"),
+    ],
+)
+def test_another_spelling_of_the_variety_is_found_once(server, download, code, filed):
+    offer(server, filed)
+    assert download(languages=("en", code)) == [("en é 0", f"{filed} é 0")]
+    server.asked.clear()
+    assert download(languages=(code, "en")) == [(f"{filed} é 0", "en é 0")]
+    assert server.asked == []
+
+
+@pytest.mark.parametrize(
+    ("code", "other"),
+    [("pt_br", "pt"), ("zh_tw", "zh"), ("prs", "fa"), ("swc", "sw"), ("srp_Cyrl", "sr")],
+)
+def test_another_variety_never_stands_in(server, download, code, other):
+    offer(server, other)
+    download(languages=("en", other))
+    with pytest.raises(PivotError, match="404"):
+        download(languages=("en", code))
+
+
+def test_the_exact_code_wins_over_a_cached_equivalent(server, download):
+    offer(server, "tl", "fil")
+    download(languages=("en", "tl"))
+    assert download(languages=("en", "fil")) == [("en é 0", "fil é 0")]
+
+
+def test_latest_is_explained(download):
+    with pytest.raises(PivotError, match="no folder 'latest'"):
+        download("opus:Books/latest")
 
 
 def test_with_no_network_the_message_says_where_to_put_the_file(server, download):
