@@ -6,6 +6,7 @@ go by a stock tokenizer, and take Marian's start to be zeros, which fine-tuning 
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from ctranslate2.converters import transformers as loaders
 
@@ -26,6 +27,9 @@ def write_ctranslate2(model: Module, description: Description, folder: Path) -> 
         raise PivotError(
             f"CTranslate2 cannot run {description.notes.name}, which uses {error}."
         ) from error
+    # Markup is put back by attention, which follows the words best in the last layer but one.
+    spec.decoder.alignment_layer = np.int16(max(len(spec.decoder.layer) - 2, 0))
+    spec.decoder.alignment_heads = np.int16(spec.decoder.num_heads)
     pieces, settings = description.pieces, spec.config
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)

@@ -39,7 +39,7 @@ _CLASSES = {
 }
 _RESIDUAL_DROPOUTS = ("dropout", "dropout_rate")
 _OTHER_DROPOUTS = ("attention_dropout", "activation_dropout")
-_NEW_ROW_NOISE = 0.5  # of the table's own spread
+_NOISE_BESIDE_A_LETTER = 0.2  # of the table's own spread; it tells two such letters apart
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,12 @@ class Weights:
                 if piece in tags:
                     tensors[name][row] = table[old[tags[piece]]]
                     continue
-                # Until now the model has seen <unk> in this letter's place.
-                like = [table[old[p]] for p in (UNKNOWN, *_similar_letters(piece)) if p in old]
-                noise = _NEW_ROW_NOISE * spread * torch.randn(mean.shape, generator=draws)
-                tensors[name][row] = torch.stack([mean, *like]).mean(0) + noise
+                # The model has had <unk> in this letter's place. Halfway between that and a
+                # similar letter, it is written where the model prefers <unk> to that letter.
+                like = next((table[old[p]] for p in _similar_letters(piece) if p in old), None)
+                noise = spread * torch.randn(mean.shape, generator=draws)
+                like = mean + noise if like is None else like + _NOISE_BESIDE_A_LETTER * noise
+                tensors[name][row] = (table[old[UNKNOWN]] + like) / 2
         return Weights(description, tie_equal_tables(tensors))
 
     def _tag_for(self, language: str) -> str:
@@ -232,8 +234,9 @@ def _tensors_of(model: Module) -> Tensors:
 
 
 def _similar_letters(letter: str) -> list[str]:
-    """`letter` without its accent, and in the other case."""
-    return [unicodedata.normalize("NFD", letter)[0], letter.swapcase()]
+    """`letter` in the other case, and without its accent."""
+    bare = unicodedata.normalize("NFD", letter)[0]
+    return [letter.swapcase(), bare, bare.swapcase()]
 
 
 @contextmanager
