@@ -1,0 +1,131 @@
+"""What all formats share: sending passages to the translator, and counting what became of them."""
+
+import logging
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from fairseq_pivot.documents.codes import BrokenTranslation, Codes
+from fairseq_pivot.documents.text_file import Edit, TextFile
+from fairseq_pivot.documents.units import Unit
+from fairseq_pivot.errors import PivotError
+from fairseq_pivot.text.languages import is_registered, parse_tag, same_language, script_of
+
+logger = logging.getLogger(__name__)
+
+MAX_UNIT_CHARACTERS = 20_000
+_BATCH_PASSAGES = 4096
+
+
+class Passage(NamedTuple):
+    """A message, cue or paragraph, which is translated whole or not at all."""
+
+    position: int
+    codes: Codes
+    texts: list[str]  # coded text, each translated by itself
+    write: Callable[[list[str]], list[Edit]]  # takes their translations
+
+
+class Counts(NamedTuple):
+    """How many passages were translated, had a translation already, and were left untranslated."""
+
+    translated: int
+    existing: int
+    untranslated: int
+
+
+class Document:
+    """A file that is being translated."""
+
+    def __init__(
+        self,
+        file: TextFile,
+        translate: Callable[[list[str]], list[str]],
+        source_lang: str,
+        target_lang: str,
+    ) -> None:
+        self.file, self.source_lang, self.target_lang = file, source_lang, target_lang
+        self.existing = 0
+        self._translate = translate
+        self._known = {"": ""}
+        self._translated = 0
+        self._failed_lines: list[int] = []
+
+    @property
+    def target_tag(self) -> str:
+        """The target language as a BCP 47 tag."""
+        *parts, variants = parse_tag(self.target_lang)
+        return "-".join(filter(None, (*parts, *variants)))
+
+    def check_language(self, position: int, stated: str | None, is_target: bool = False) -> None:
+        """Refuse a file that names another language than the model reads, or writes."""
+        ours = self.target_lang if is_target else self.source_lang
+        if stated and contradicts(stated, ours):
+            side, verb = ("target", "writes") if is_target else ("source", "reads")
+            raise self.file.error(
+                position,
+                f"the file's {side} language is {stated}, but the model {verb} {ours}. "
+                "Use another bundle, or correct the file.",
+            )
+
+    def translate(self, passages: Iterable[Passage]) -> None:
+        """Translate `passages` and edit the file. One whose codes do not survive stays as it is."""
+        edits: list[Edit] = []
+        failed: list[int] = []
+        remaining = iter(passages)
+        while batch := list(islice(remaining, _BATCH_PASSAGES)):
+            units = [self._units(passage) for passage in batch]
+            lines = dict.fromkeys(unit.line for group in units for unit in group)
+            if new := [line for line in lines if line not in self._known]:
+                self._known.update(zip(new, self._translate(new), strict=True))
+            for passage, group in zip(batch, units, strict=True):
+                try:
+                    edits += passage.write([u.restore(self._known[u.line]) for u in group])
+                    self._translated += any(unit.line for unit in group)
+                except BrokenTranslation:
+                    failed.append(passage.position)
+        line, done = 1, 0
+        for position in sorted(failed):
+            line, done = line + self.file.text.count("\n", done, position), position
+            self._failed_lines.append(line)
+        self.file.edit(edits)
+
+    def finish(self) -> Counts:
+        """Refuse a file that had no text, and warn of what was left untranslated."""
+        counts = Counts(self._translated, self.existing, len(self._failed_lines))
+        if not any(counts):
+            raise PivotError(
+                f"{self.file.name}: no text to translate was found. "
+                "Check that the file has the format that its suffix names."
+            )
+        if counts.untranslated:
+            logger.warning(
+                "%s: %d of %d passages stay untranslated, since their markup or placeholders did "
+                "not survive: line %s.",
+                self.file.name,
+                counts.untranslated,
+                counts.untranslated + counts.translated,
+                ", ".join(map(str, sorted(self._failed_lines)[:10]))
+                + " and more" * (counts.untranslated > 10),
+            )
+        elif not counts.translated:
+            logger.warning("%s: every passage has a translation already.", self.file.name)
+        return counts
+
+    def _units(self, passage: Passage) -> list[Unit]:
+        if any(len(text.strip()) > MAX_UNIT_CHARACTERS for text in passage.texts):
+            raise self.file.error(
+                passage.position,
+                f"a paragraph of over {MAX_UNIT_CHARACTERS:,} characters. Split it.",
+            )
+        return [Unit(text, passage.codes) for text in passage.texts]
+
+
+def contradicts(stated: str, ours: str) -> bool:
+    """Whether a file's language is another language or script. A region makes no difference."""
+    one, other = parse_tag(stated), parse_tag(ours)
+    if not is_registered(stated) or not is_registered(ours) or one.language in ("und", "mul"):
+        return False
+    if same_language(stated, ours):
+        return False
+    return not same_language(one.language, other.language) or script_of(stated) != script_of(ours)

@@ -1,0 +1,260 @@
+"""A message of a program, in PO or XLIFF: its placeholders, markup, layout and accelerator."""
+
+import html
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from fairseq_pivot.documents.accelerators import put_accelerator, take_accelerator
+from fairseq_pivot.documents.codes import CODE, BrokenTranslation, Code, Codes
+from fairseq_pivot.documents.units import PLACEHOLDER, PRINTF
+from fairseq_pivot.documents.wrapping import width, wrap
+from fairseq_pivot.text.tags import ENTITY, TAG
+
+# The names are gettext's, without "-format".
+_POSITIONAL = {
+    "c",
+    "objc",
+    "awk",
+    "boost",
+    "java-printf",
+    "javascript",
+    "perl",
+    "php",
+    "ruby",
+    "tcl",
+}
+_PERCENT = _POSITIONAL | {"python", "lua", "elisp", "librep", "gcc-internal", "gfc-internal"}
+_BRACES = {"python-brace", "csharp", "c++", "rust"}
+_TILDE = {"lisp", "scheme"}
+
+_ARGUMENT = r"(?:\d+\$|\([^()]*\))?"
+_SIZE = r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:hh|ll|[hlLjztq](?=[A-Za-z]))?"
+_DIRECTIVE = rf"%{_ARGUMENT}[-+#0' I]*{_SIZE}(?:<PRI\w+>|<\w+>[a-z]|\{{\w+\}}|[^%\n])"
+# Where no flag tells, "50% of" is text, and %1, %name%, %@ and %H are placeholders.
+_LIKELY_DIRECTIVE = (
+    rf"%%|%[A-Za-z_]\w+%|%[A-Z][A-Z_]{{2,}}|%\{{\w+\}}|(?<!\d)%{_ARGUMENT}[-+#0_]*{_SIZE}[A-Za-z@]"
+    rf"|{PRINTF}|%L?\d+"
+)
+_OTHER_CODES = (
+    rf"{TAG.pattern}|{ENTITY.pattern}|\{{\{{[^{{}}\n]*\}}\}}|\$?\{{[^{{}}\s]*\}}"
+    r"|\{\d+, ?\w+[^{}]*\}|\$\(\w+\)|\$[A-Za-z_][A-Za-z0-9_]*|\$\d\b|\\[nt]"
+    r"|(?<![^\s\[(|'\"`‘“«])--?[A-Za-z][A-Za-z0-9_-]*(?:=[A-Z_]+\b)?"
+)
+_ICU_CHOICE = r"\{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\d+)?"
+_ICU_SYNTAX = (
+    rf"{_ICU_CHOICE}\s*[=\w]+\s*\{{|\}}\s*[=\w]+\s*\{{|\}}|\{{\s*[\w.]+\s*(?:,[^{{}}]*)?\}}|#"
+)
+# Line ends, columns, list marks, and the bar and interval of Symfony's plural forms.
+_LAYOUT = (
+    r"\s*\n\s*(?:[-*•] +)?|\s*\t\s*|(?<![.!?\s]) {2,}| {3,}"
+    r"|(?:^|\s*\|\s*)[\[\]]-?\w+, ?[\w*]+[\[\]]|\s*\|\s*"
+)
+_WRAPPED_WIDTH = 40  # a shorter line was ended on purpose
+
+
+class Message:
+    """Splits a message into `texts` to translate, and joins their translations."""
+
+    def __init__(self, text: str, codes: Codes, formats: Collection[str], marks: str) -> None:
+        """`formats` are the kinds of format string that it is; `marks` those of accelerators."""
+        self._codes, self._source = codes, text
+        self._formats = set(formats)
+        self._doubled = "".join(
+            characters
+            for characters, kinds in (
+                ("%", _PERCENT),
+                ("{}", _BRACES),
+                ("~", _TILDE),
+                ("'", {"java"}),
+            )
+            if kinds & self._formats
+        )
+        self._pattern = self._code_pattern()
+        self._breaks = ""  # codes that end a text
+        self._sequential: list[str] = []  # codes that take their arguments in turn
+        if re.search(_ICU_CHOICE, text):
+            text = self._code_icu(text)
+        text = self._pattern.sub(self._code, text)
+        self._number_repeats()
+        text, self._accelerator = take_accelerator(text, marks)
+        own = [code for code in codes.within(text) if code.is_text]
+        self._is_markup = not re.search("[<&]", text) and any(
+            code.closes or ENTITY.fullmatch(code.written) for code in own
+        )
+        self.texts, self._gaps = self._split(text)
+
+    @property
+    def placeholders(self) -> Counter[str]:
+        return self._find_codes(self._source)
+
+    def join(self, translations: list[str]) -> str:
+        """The translated message as coded text. Raises BrokenTranslation if it would not work."""
+        if translations == self.texts:
+            return self._source
+        text = "".join(
+            _wrap_like(source, translation) + gap
+            for source, translation, gap in zip(self.texts, translations, self._gaps, strict=True)
+        )
+        if self._is_markup:
+            text = re.sub("[<&]", lambda c: self._literal(html.escape(c[0])), text)
+        if self._accelerator:
+            text = put_accelerator(text, self._accelerator)
+        for character in self._doubled:
+            text = text.replace(character, character * 2)
+        # Text can spell a new placeholder or tag, or run into the name of an old one.
+        spelled = re.sub(CODE, self._spell, text)
+        lost, new = (
+            self.placeholders - (found := self._find_codes(spelled)),
+            found - self.placeholders,
+        )
+        bars = spelled.count("|") != self._source.count("|") and "|" in self._source
+        if lost or bars or set(new) - {"&lt;", "&amp;"}:
+            raise BrokenTranslation
+        if sorted(self._sequential, key=text.index) != self._sequential:
+            self._make_positional()
+        return text
+
+    def _code_pattern(self) -> re.Pattern[str]:
+        doubled = [re.escape(character * 2) for character in self._doubled]
+        patterns = [
+            f"(?P<doubled>{'|'.join(doubled) or '(?!)'})",
+            f"(?P<directive>{_DIRECTIVE if '%' in self._doubled else _LIKELY_DIRECTIVE})",
+        ]
+        if "{" in self._doubled:
+            patterns.append(r"\{(?:[^{}]|\{[^{}]*\})*\}")
+        if "~" in self._doubled:
+            patterns.append(r"~[\d,:@#v']*[\s\S]")
+        if "'" in self._doubled:
+            patterns.append("'[^']*'")
+        return re.compile("|".join([*patterns, _OTHER_CODES]))
+
+    def _find_codes(self, text: str) -> Counter[str]:
+        """All that a program would act on. Options are copied too, but are only text to it."""
+        found = self._pattern.finditer(text)
+        return Counter(code[0] for code in found if not code["doubled"] and code[0][0] != "-")
+
+    def _code(self, found: re.Match[str]) -> str:
+        written = found[0]
+        if found["doubled"]:
+            is_plain = written in ("%%", "''") and not found.string[found.end() :][:1].isalnum()
+            return written[0] if is_plain or written == "''" else self._literal(written)
+        if re.search(CODE, written):  # it spans the file's own markup
+            return written
+        tag = re.match(r"<(/?)([\w:.-]+)", written)
+        name = tag[2].lower() if tag and f"</{tag[2]}>" in self._source else ""
+        character = self._codes.add(
+            Code(
+                written,
+                opens=name if tag and not tag[1] else "",
+                closes=name if tag and tag[1] else "",
+                shown=written if PLACEHOLDER.fullmatch(written) else "",
+                ordered=written[0] == "~" or written in ("%<", "%>"),
+                is_text=True,
+            )
+        )
+        if re.fullmatch(r"\\[nt]|</?(?:br|p|li|[ou]l|h\d|div|t[dhr])\b.*", written):
+            self._breaks += character
+        elif found["directive"] and not re.match(
+            r"%(?:\d+\$|[({<%m]|L?\d+$|\w+%|[A-Z_]{3})", written
+        ):
+            self._sequential.append(character)
+        return character
+
+    def _code_icu(self, text: str) -> str:
+        """Make the syntax of ICU's choices into breaks, so that each branch is a text."""
+        pieces, done, depth = [], 0, 0
+        syntax = re.compile(_ICU_SYNTAX)
+        while found := syntax.search(text, done):
+            written = found[0]
+            depth += written.count("{") - written.count("}")
+            pieces.append(text[done : found.start()])
+            done = found.end()
+            if re.search(CODE, written) or (written == "#" and not depth):
+                pieces.append(written)
+            elif written.endswith("{") or written == "}":
+                self._breaks += self._literal(written)
+                pieces.append(self._breaks[-1])
+            else:
+                shown = written if PLACEHOLDER.fullmatch(written) else ""
+                pieces.append(self._codes.add(Code(written, shown=shown, is_text=True)))
+        self._pattern = re.compile(
+            f"{self._pattern.pattern.removesuffix(_OTHER_CODES)}[{{}}#]|{TAG.pattern}"
+        )
+        return "".join(pieces) + text[done:]
+
+    def _literal(self, written: str) -> str:
+        return self._codes.add(Code(written, is_text=True))
+
+    def _spell(self, found: re.Match[str]) -> str:
+        code = self._codes[found[0]]
+        return code.written if code.is_text else found[0]
+
+    def _number_repeats(self) -> None:
+        """Show `%s of %s` as `%1$s of %2$s`, or a swap of the two could not be seen."""
+        codes = [self._codes[character] for character in self._sequential]
+        if len(set(codes)) < len(codes):
+            for number, (character, code) in enumerate(
+                zip(self._sequential, codes, strict=True), 1
+            ):
+                shown = code.shown and f"%{number}${code.shown[1:]}"
+                self._codes[character] = code._replace(shown=shown)
+
+    def _make_positional(self) -> None:
+        for number, character in enumerate(self._sequential, 1):
+            code = self._codes[character]
+            # In a message that states no format, %s and %@ are those of C, Java or iOS.
+            takes_positions = self._formats & _POSITIONAL or (
+                "unstated" in self._formats and re.fullmatch(f"{PRINTF}|%@", code.written)
+            )
+            if not takes_positions or "*" in code.written:
+                raise BrokenTranslation
+            self._codes[character] = code._replace(written=f"%{number}${code.written[1:]}")
+
+    def _split(self, text: str) -> tuple[list[str], list[str]]:
+        """The texts, and the layout that follows each."""
+        texts, gaps, done = [], [], 0
+        for gap in self._layout(text):
+            texts.append(text[done : gap.start()])
+            gaps.append(gap[0])
+            done = gap.end()
+        return [*texts, text[done:]], [*gaps, ""]
+
+    def _layout(self, text: str) -> Iterator[re.Match[str]]:
+        for gap in re.finditer(_LAYOUT + f"|[{self._breaks}]" * bool(self._breaks), text):
+            if gap[0].count("\n") != 1 or not gap[0].isspace():
+                yield gap
+                continue
+            line = text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()]
+            following = text[gap.end() : text.find("\n", gap.end()) % (len(text) + 1)]
+            if not _runs_on(line, following, indented=not gap[0].endswith("\n")):
+                yield gap
+
+
+def _runs_on(line: str, following: str, indented: bool) -> bool:
+    """Whether a line break only wraps a sentence."""
+    if (
+        not line
+        or not following
+        or line[-1] in ".!?:。！？："
+        or re.search(r"\S  |\t", following.replace(".  ", ". "))
+    ):
+        return False
+    if following[0].islower():
+        return width(line) >= _WRAPPED_WIDTH or (
+            not indented and " " in line and ":" not in following
+        )
+    return width(line) >= _WRAPPED_WIDTH * 1.5 and following[0].isalnum() and not indented
+
+
+def _wrap_like(source: str, translation: str) -> str:
+    """Wrap a translation to the width and the indentation of its source."""
+    lines = source.split("\n")
+    if len(lines) == 1 or translation == source:
+        return translation
+    columns = max(width(line.strip()) for line in lines)
+    indentation = lines[1][: len(lines[1]) - len(lines[1].lstrip())]
+    return f"\n{indentation}".join(
+        wrap(translation, math.ceil(width(translation) / columns), columns)
+    )
