@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from fairseq_pivot.corpus.mojibake import FIRST_BYTES, LATER_BYTES, repair_encoding
+from fairseq_pivot.text.languages import ZERO_WIDTH_SPACED_LETTERS
 from fairseq_pivot.text.normalise import normalise
 
 Hashes = NDArray[np.uint64]
@@ -33,7 +34,8 @@ _DENSE_SCRIPTS = (
 _CODE_POINTS = 0x110000
 
 # What `tidy_all` knows of each character, filled in as characters turn up.
-_UNSEEN, _PLAIN, _SPACE, _FIRST_BYTE, _LATER_BYTE, _SPECIAL = range(6)
+_UNSEEN, _PLAIN, _SPACE, _ZERO_WIDTH_SPACE, _FIRST_BYTE, _LATER_BYTE, _SPECIAL = range(7)
+_COMPOSING, _UNSPACED = 7, 8  # NFC may change either
 _kinds = np.zeros(_CODE_POINTS, np.uint8)
 
 
@@ -56,7 +58,8 @@ def tidy(line: str) -> str:
 
 def tidy_all(lines: Sequence[str]) -> list[str]:
     """`tidy` for many lines. It is faster, since one pass finds the few that may change."""
-    points = _code_points("|".join(["", *lines, ""]))
+    text = "|".join(["", *lines, ""])
+    points = _code_points(text)
     kinds = _kinds.take(points)
     if not kinds.all():
         unseen = np.flatnonzero(np.bincount(points[kinds == _UNSEEN]))
@@ -67,6 +70,10 @@ def tidy_all(lines: Sequence[str]) -> list[str]:
     kind, following = kinds[:-1], kinds[1:]
     suspect = (kind == _SPECIAL) | ((kind == _SPACE) & (following == _SPACE))
     suspect |= (kind == _FIRST_BYTE) & (following == _LATER_BYTE)
+    inner = np.flatnonzero(kind == _ZERO_WIDTH_SPACE)
+    suspect[inner] = (kinds[inner - 1] != _UNSPACED) | (kinds[inner + 1] != _UNSPACED)
+    if kinds.max() >= _COMPOSING and not unicodedata.is_normalized("NFC", text):
+        suspect |= kind >= _COMPOSING
     tidied = list(lines)
     if tidied:
         for row in np.flatnonzero(np.logical_or.reduceat(suspect, bars[:-1])).tolist():
@@ -97,12 +104,15 @@ def loose_hashes(text: str) -> Hashes:
 
 
 def _kind(character: str) -> int:
-    if character == " ":
-        return _SPACE
-    composes = unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff"
+    if character in " \u200b":
+        return _SPACE if character == " " else _ZERO_WIDTH_SPACE
     stays = character.isprintable() and unicodedata.is_normalized("NFC", character)
-    if composes or not stays or character in "&<Ãﬀﬁﬂﬃﬄ":
+    if not stays or character in "&<Ãﬀﬁﬂﬃﬄ":
         return _SPECIAL
+    if re.match(f"[{ZERO_WIDTH_SPACED_LETTERS}]", character):
+        return _UNSPACED
+    if unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff":  # jamo
+        return _COMPOSING
     if ord(character) in FIRST_BYTES:
         return _FIRST_BYTE
     return _LATER_BYTE if character in LATER_BYTES else _PLAIN

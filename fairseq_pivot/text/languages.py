@@ -106,7 +106,7 @@ def script_of(code: str) -> str | None:
     tag, likely = parse_tag(code), get_global("likely_subtags")
     if tag.script or tag.language == "und":
         return tag.script or None
-    wider = _AS_REGION.get(tag.language, [_macrolanguages().get(tag.language)])[0]
+    wider = _AS_REGION.get(tag.language, [_macrolanguages().get(tag.language, "")])[0]
     for language in (*equivalent_codes(code), wider):
         if full := likely.get(f"{language}_{tag.region}") or likely.get(language):
             return full.split("_")[1]

@@ -56,7 +56,7 @@ def test_text_that_looks_twice_encoded_stays(text):
     assert tidy(text) == text
 
 
-PIECES = [*"a |éÃÐ”©\t\xa0\u200b\u0301\u1100\u1161ﬁ\u212b", "&amp;", "<b>", "Ä°", "à¤•"]
+PIECES = [*"a |ក្éÃÐ”©\t\xa0\u200b\u0301\u1100\u1161ﬁ\u212b", "&amp;", "<b>", "Ä°", "à¤•"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

@@ -72,7 +72,7 @@ def language_named(heading: str) -> str:
     if len(name) < 3 and name.isascii():
         return ""
     code = look_up(name)
-    if not code and " " in name:  # as in `German (de)` or `French (Canada)`
+    if not code and re.fullmatch(r"\S{3,} \D+", name):  # as in `German (de)` or `French (Canada)`
         first, rest = name.split(" ", 1)
         region = name_to_code("territory", rest, "en")
         if (code := look_up(first)) and parse_tag(rest).language != code:

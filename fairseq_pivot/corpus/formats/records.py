@@ -1,7 +1,7 @@
 """JSON, JSON Lines and Parquet: records whose keys are languages, at any depth."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
@@ -16,6 +16,7 @@ from fairseq_pivot.corpus.lines import File, read_lines, read_text, shown
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.text.languages import same_language
 
+_decode = json.JSONDecoder(strict=False).decode
 _WRAPPERS = ("data", "rows", "records", "items", "pairs")
 _is_language = lru_cache(maxsize=4096)(headings.is_language)
 _is_metadata = lru_cache(maxsize=4096)(headings.is_metadata)
@@ -50,14 +51,14 @@ def _json_records(file: File, encoding: str) -> Iterator[Unit]:
 
 def _parse(line: str) -> Any:
     try:
-        return json.loads(line, strict=False)
+        return _decode(line)
     except (ValueError, RecursionError):
         return None
 
 
 def _document_records(file: File, encoding: str) -> list[dict[str, Any]]:
     try:
-        document = json.loads(read_text(file, encoding), strict=False)
+        document = _decode(read_text(file, encoding))
     except (ValueError, RecursionError) as error:
         raise PivotError(f"{shown(file)} is not valid JSON: {error}.") from error
     records = _listed_records(document) or [document] if isinstance(document, dict) else document
@@ -90,12 +91,12 @@ def _parquet_records(file: File) -> Iterator[dict[str, Any]]:
         raise PivotError(f"{shown(file)} is not a whole Parquet file: {error}") from error
 
 
-def _record_pairs(file: File, records: Iterable[Unit], request: Request) -> Iterator[Pair]:
+def _record_pairs(file: File, records: Iterator[Unit], request: Request) -> Iterator[Pair]:
     """The first records choose the two keys, as a table's first rows choose its columns."""
-    flat = ((number, _flatten(record)) for number, record in records)
-    sample = list(islice(flat, SAMPLE))
-    keys = list(dict.fromkeys(key for _, record in sample for key in record))
-    body = [[str(record.get(key) or "") for key in keys] for _, record in sample]
+    sample = list(islice(records, SAMPLE))
+    flat = [_flatten(record) for _, record in sample]
+    keys = list(dict.fromkeys(chain.from_iterable(flat)))
+    body = [[str(record.get(key) or "") for key in keys] for record in flat]
     places = _choose_keys(file, keys, body, request)
     tags: dict[str, str] = {}
     if places:
@@ -103,15 +104,21 @@ def _record_pairs(file: File, records: Iterable[Unit], request: Request) -> Iter
             own = headings.code_in(keys[place])
             tags[keys[place]] = own if same_language(own, code) and not request.columns else code
 
+    (first, first_tag), (second, second_tag) = tags.items() or [(None, "")] * 2
+
     def labelled(record: dict[str, Any]) -> dict[str, Any]:
         """Keys that first turn up after the sample may be languages too."""
+        inner = record.get("translation", record)  # the two usual layouts need no flattening
+        if isinstance(inner, dict) and first in inner and second in inner:
+            return {first_tag: inner[first], second_tag: inner[second]}
+        record = _flatten(record)
         unit = {tag: record[key] for key, tag in tags.items() if key in record}
         if len(unit) == 2 or (places and request.columns):
             return unit
         others = (key for key in record if key not in tags and not _is_metadata(key))
         return {key: record[key] for key in others} | unit
 
-    units = ((number, labelled(record)) for number, record in chain(sample, flat))
+    units = ((number, labelled(record)) for number, record in chain(sample, records))
     try:
         yield from unit_pairs(file, units, replace(request, columns=None) if places else request)
     except MissingLanguageError as error:
@@ -136,9 +143,10 @@ def _flatten(record: dict[str, Any], above: str = "", depth: int = 5) -> dict[st
     """Name each value by its path, as in `source.text`. A path starts anew at a language."""
     flat = {}
     for key, value in record.items():
-        name = above + key if above and not _is_language(key) else key
+        name = key if not above or _is_language(key) else f"{above}.{key}"
         if isinstance(value, dict) and depth:
-            flat.update(_flatten(value, f"{name}.", depth - 1))
+            for path, leaf in _flatten(value, name, depth - 1).items():
+                flat[f"{key}.{path}" if path in flat or path in record else path] = leaf
         else:
-            flat[above + key if name in flat else name] = value
+            flat[name] = value
     return flat

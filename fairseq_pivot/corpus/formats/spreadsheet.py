@@ -41,7 +41,8 @@ def _sheets(file: File) -> dict[str, list[Row]]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for sheet in workbook.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                cells = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                grid = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                cells = grid.to_python(skip_empty_area=False)
                 rows = ((number, list(map(_text, row))) for number, row in enumerate(cells, 1))
                 sheets[sheet.name] = [row for row in rows if any(map(str.strip, row[1]))]
     except CalamineError as error:
