@@ -299,6 +299,11 @@ def test_the_files_of_a_pattern_share_one_variety(clean):
         clean(catalogs("sr", "sr@latin"), "*.po", languages=("en", "sr"))
 
 
+def test_messages_of_the_c_locale_are_english(clean):
+    files = {"c.po": po([("Open", "Abrir")], "Language: pt\\nX-Source-Language: C\\n")}
+    assert clean(files, languages=("en", "pt"))[0] == [("Open", "Abrir")]
+
+
 def test_a_verse_range_joins_the_line_above(clean):
     files = {
         "c.fr": "Un.\nDeux.\nTrois.\n<range>\n",

@@ -51,7 +51,9 @@ def _declared_encoding(file: File) -> str | None:
 
 
 def _units(catalog: Any) -> Iterator[Unit]:
-    source = catalog.metadata.get("X-Source-Language") or "en"
+    source = catalog.metadata.get("X-Source-Language")
+    if source in (None, "", "C"):  # the C locale's messages are English
+        source = "en"
     target = catalog.metadata.get("Language", "") or UNLABELLED
     rule = re.search(r"plural\s*=([^;]+)", catalog.metadata.get("Plural-Forms", ""))
     try:
