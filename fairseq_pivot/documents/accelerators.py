@@ -45,7 +45,7 @@ def take_accelerator(text: str, marks: str) -> tuple[str, Accelerator | None]:
 def put_accelerator(text: str, accelerator: Accelerator) -> str:
     """Mark the same letter if the translation has it, or else its first."""
     mark, letter = accelerator
-    text = re.sub(f"(?<!{mark}){mark}(?![{mark} ])", mark * 2, text)
+    text = re.sub(f"{mark}{mark}?", mark * 2, text)
     if is_unspaced_text(text) or re.search("[가-힣]", text):  # no key types such a letter
         label = re.sub(rf"(?:[.…:： ]|{CODE})*$", "", text)
         return f"{label}({mark}{letter.upper()}){text[len(label) :]}"

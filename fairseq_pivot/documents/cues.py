@@ -11,25 +11,27 @@ from fairseq_pivot.documents.text_file import Edit, TextFile
 from fairseq_pivot.documents.wrapping import width, wrap
 
 COLUMNS = 42  # the usual limit for a line of subtitles
-_TIMES = r"[ \t]*-?[\d:.,]+[ \t]*-+>[ \t]*-?\d+:[\d:.,]+.*"
-# A cue's text ends before a blank line or, where that was left out, before the next cue.
-_CUE = re.compile(rf"(?m)^{_TIMES}((?:\n(?!(?:\d+[ \t]*\n)?{_TIMES}$)[ \t]*\S.*)*)")
+TIMES = r"[ \t]*-?\d+:[\d:.,]+[ \t]*[-–—]+>[ \t]*-?\d+:\d.*"
+# A line of a cue. Where the blank line after a cue was left out, the next one's number is none.
+TEXT_LINE = rf"(?!(?:[ \t]*\d+[ \t]*\n)?{TIMES})[ \t]*\S.*"
 _DASH = r"(?:[-‐–—](?!\d)|>>|[♪♫]+)"
 _OPENING = re.compile(rf"(?:\s|{CODE})*{_DASH}(?:\s|{_DASH})*")
+_CLOSING = re.compile(rf" ?[♪♫]{{1,3}}(?: |{CODE})*\Z")
 
 
 class Dialect(NamedTuple):
     """How a format writes a cue."""
 
+    text: str  # a pattern whose group is the text of a cue
     markup: str  # a pattern with no groups
     unescape: Callable[[str], str]
     escape: Callable[[str], str]
 
 
 def cue_passages(file: TextFile, dialect: Dialect) -> Iterator[Passage]:
-    for cue in _CUE.finditer(file.text):
-        if cue[1]:
-            yield _passage(cue.start(1) + 1, cue[1][1:], dialect)
+    if first := re.search(f"(?m)^{TIMES}", file.text):
+        for cue in re.compile(dialect.text, re.MULTILINE).finditer(file.text, first.start()):
+            yield _passage(cue.start(1), cue[1], dialect)
 
 
 def _passage(start: int, written: str, dialect: Dialect) -> Passage:
@@ -40,15 +42,15 @@ def _passage(start: int, written: str, dialect: Dialect) -> Passage:
     parts[::2] = [codes.text(dialect.unescape(part)) for part in parts[::2]]
     parts[1::2] = [codes.add(_code(part)) for part in parts[1::2]]
     turns = _turns("".join(parts).split("\n"), codes)
-    openings = [found[0] if (found := _OPENING.match(turn)) else "" for turn in turns]
-    texts = [turn[len(opening) :] for turn, opening in zip(turns, openings, strict=True)]
+    framed = [_framed(turn) for turn in turns]
+    texts = [text for _, text, _ in framed]
 
     def write(translations: list[str]) -> list[Edit]:
         if translations == texts:
             return []
         lines = []
-        for opening, source, translation in zip(openings, texts, translations, strict=True):
-            count, text = source.count("\n") + 1, opening + translation
+        for (opening, source, closing), translation in zip(framed, translations, strict=True):
+            count, text = source.count("\n") + 1, opening + translation + closing
             if len(turns) == 1:
                 count = max(count, min(math.ceil(width(text) / COLUMNS), 2))
             count = min(count, math.ceil(width(text) / 12))  # a word or two need no second line
@@ -56,6 +58,15 @@ def _passage(start: int, written: str, dialect: Dialect) -> Passage:
         return [Edit(start, start + len(written), codes.write("\n".join(lines), dialect.escape))]
 
     return Passage(start, codes, texts, write)
+
+
+def _framed(turn: str) -> tuple[str, str, str]:
+    """A turn's dash, note or bracket, its words, and the note or bracket that follows them."""
+    start = found.end() if (found := _OPENING.match(turn)) else 0
+    end = found.start() if (found := _CLOSING.search(turn, start)) else len(turn)
+    if re.fullmatch(r"\[[^\]]*\]|\([^)]*\)", turn[start:end]):
+        start, end = start + 1, end - 1
+    return turn[:start], turn[start:end], turn[end:]
 
 
 def _code(written: str) -> Code:

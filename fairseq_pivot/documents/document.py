@@ -9,11 +9,18 @@ from fairseq_pivot.documents.codes import BrokenTranslation, Codes
 from fairseq_pivot.documents.text_file import Edit, TextFile
 from fairseq_pivot.documents.units import Unit
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.text.languages import is_registered, parse_tag, same_language, script_of
+from fairseq_pivot.text.languages import (
+    Tag,
+    equivalent_codes,
+    is_registered,
+    parse_tag,
+    same_language,
+    script_of,
+)
 
 logger = logging.getLogger(__name__)
 
-MAX_UNIT_CHARACTERS = 20_000
+MAX_PASSAGE_CHARACTERS = 50_000
 _BATCH_PASSAGES = 4096
 
 
@@ -54,7 +61,7 @@ class Document:
     @property
     def target_tag(self) -> str:
         """The target language as a BCP 47 tag."""
-        *parts, variants = parse_tag(self.target_lang)
+        *parts, variants = usual_tag(self.target_lang)
         return "-".join(filter(None, (*parts, *variants)))
 
     def check_language(self, position: int, stated: str | None, is_target: bool = False) -> None:
@@ -66,6 +73,12 @@ class Document:
                 position,
                 f"the file's {side} language is {stated}, but the model {verb} {ours}. "
                 "Use another bundle, or correct the file.",
+            )
+
+    def check_length(self, position: int, text: str) -> None:
+        if len(text) > MAX_PASSAGE_CHARACTERS:
+            raise self.file.error(
+                position, f"a passage of over {MAX_PASSAGE_CHARACTERS:,} characters. Split it."
             )
 
     def translate(self, passages: Iterable[Passage]) -> None:
@@ -113,12 +126,16 @@ class Document:
         return counts
 
     def _units(self, passage: Passage) -> list[Unit]:
-        if any(len(text.strip()) > MAX_UNIT_CHARACTERS for text in passage.texts):
-            raise self.file.error(
-                passage.position,
-                f"a paragraph of over {MAX_UNIT_CHARACTERS:,} characters. Split it.",
-            )
+        self.check_length(passage.position, "".join(passage.texts).strip())
         return [Unit(text, passage.codes) for text in passage.texts]
+
+
+def usual_tag(code: str) -> Tag:
+    """A language as programs and browsers name it: `ar` for `arb_Arab`."""
+    tag = parse_tag(code)
+    language = "fil" if tag.language == "fil" else min(equivalent_codes(code), key=len)
+    is_implied = tag.script == script_of(f"{language}-{tag.region}") and language != "zh"
+    return tag._replace(language=language, script="" if is_implied else tag.script)
 
 
 def contradicts(stated: str, ours: str) -> bool:

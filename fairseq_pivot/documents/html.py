@@ -151,7 +151,7 @@ def _declarations(document: Document, tokens: list[Token]) -> Iterator[Edit]:
     for token in tokens:
         if token.kind != "start" or not token.translatable:
             continue
-        values = {
+        values: dict[str, str] = {
             name: document.target_tag
             for name in ("lang", "xml:lang")
             if name in token.attributes

@@ -58,7 +58,9 @@ class Tokenizer(HTMLParser):
         self.reset()
         self._lines = [start + offset for offset in line_starts(text[start:end])]
         self._tokens: list[Token] = []
-        self.feed(text[start:end])
+        # Python's parser is slow on many tags that never end.
+        tail = max(text.rfind(">", start, end), start)
+        self.feed(text[start:tail] + text[tail:end].replace("<", " "))
         self.close()
         ends = [*(token.start for token in self._tokens[1:]), end]
         return [token._replace(end=end) for token, end in zip(self._tokens, ends, strict=False)]

@@ -16,6 +16,7 @@ from fairseq_pivot.documents.text_file import Edit, line_starts
 DECLARED_ENCODING = None
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?!\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_EMBEDDED = re.compile(r"base64,[\w+/=]+")  # such as an image
 # In a paragraph, the marks of extensions that hold only at the start of a line: whole lines for
 # alerts, containers and mathematics, and the starts of footnotes, tasks and definitions.
 _LINE_MARKS = re.compile(
@@ -36,7 +37,10 @@ def _passages(
     starts = line_starts(text)
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     environment: dict[str, Any] = {}
-    tokens = parser().parse("\n" * front.count("\n") + text[len(front) :], environment)
+    tokens: list[Token] = []
+    parser().block.parse(
+        "\n" * front.count("\n") + text[len(front) :], parser(), environment, tokens
+    )
     tokenizer = Tokenizer(document.source_lang)
     position = 0
     for parent, token in pairwise([Token("", "", 0), *tokens]):
@@ -50,13 +54,16 @@ def _passages(
             # The marks of a block quote would be read as part of the HTML.
             if text.count(">", start, position) == content.count(">"):
                 yield from in_html(text, tokenizer.tokens(text, start, position))
-        elif not tokenizer.translatable:
             continue
-        elif with_markdown:
+        if not tokenizer.translatable:
+            continue
+        document.check_length(start, _EMBEDDED.sub("", content))
+        if with_markdown:
             is_block = not is_cell and not parent.markup.startswith("#")
             yield from _inline_passages(text, content, places, environment, is_block, is_cell)
-        else:
-            for tag in (child for child in token.children or [] if child.type == "html_inline"):
+        elif "<" in content:
+            [inline] = parser().parseInline(content, environment)
+            for tag in (child for child in inline.children or [] if child.type == "html_inline"):
                 if (at := text.find(tag.content, start, position)) >= 0:
                     start = at + len(tag.content)
                     yield from in_html(
@@ -89,9 +96,11 @@ def _inline_passages(
     offset = 0
     for index, part in enumerate(_LINE_MARKS.split(content) if is_block else [content]):
         if part.strip() and not index % 2:
-            start, end = place(offset), place(offset + len(part))
+            end = offset + len(part.rstrip())
+            start, end = place(end - len(part.strip())), place(end)
             margin = re.sub(r"[^>\t]", " ", text[text.rfind("\n", 0, start) + 1 : start])
-            inline = Inline(part.replace("\\|", "|") if is_cell else part, environment, is_block)
+            written = part.strip().replace("\\|", "|") if is_cell else part.strip()
+            inline = Inline(written, environment, is_block)
             yield _passage(inline, start, end, margin, is_cell)
         offset += len(part)
 

@@ -25,6 +25,7 @@ _KEPT = re.compile(
 _ADDRESS = re.compile(
     r"(\b(?:https?://|www\.)[!-;=?-~]*[\w/=#]|(?<![\w:]):[a-z][a-z0-9_+-]*:(?![\w:]))", re.ASCII
 )
+_AFTER_SCHEME = re.compile(r"://[\w.~:/?#@!$&+,;=%-]*[A-Za-z0-9/]", re.ASCII)
 _SPECIAL = r"[\\`*\[\]~$<{]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$"
 _BLOCK_START = re.compile(r"(?m)^([ \t]*)(\d+(?=[.)](?:\s|$))|(?=[#>=:|]|[-+](?:[\s-]|$)))")
 
@@ -34,6 +35,7 @@ def parser() -> MarkdownIt:
     """CommonMark with GitHub's tables, whose inline tokens remember how they were written."""
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     markdown.inline.ruler.before("backticks", "kept", _kept)
+    markdown.inline.ruler.before("backticks", "address", _address)
     for name, rule in (
         ("backticks", rules_inline.backtick),
         ("autolink", rules_inline.autolink),
@@ -42,6 +44,15 @@ def parser() -> MarkdownIt:
     ):
         markdown.inline.ruler.at(name, partial(_remembering, rule))
     return markdown
+
+
+def _address(state: StateInline, silent: bool) -> bool:
+    """Read the rest of a web address as text, so that its _ and * are no emphasis."""
+    found = _AFTER_SCHEME.match(state.src, state.pos, state.posMax)
+    if found:
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
 
 
 def _kept(state: StateInline, silent: bool) -> bool:

@@ -5,7 +5,6 @@ import gettext
 import logging
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import polib
@@ -13,7 +12,7 @@ from babel.messages.plurals import PLURALS
 
 from fairseq_pivot.documents.accelerators import marks_in_use
 from fairseq_pivot.documents.codes import Codes
-from fairseq_pivot.documents.document import Document, Passage, contradicts
+from fairseq_pivot.documents.document import Document, Passage, contradicts, usual_tag
 from fairseq_pivot.documents.messages import Message
 from fairseq_pivot.documents.text_file import Edit, TextFile
 from fairseq_pivot.text.languages import equivalent_codes, macrolanguage, parse_tag
@@ -60,14 +59,15 @@ def translate(document: Document) -> None:
     plurals = any(len(entry.sources) > 1 for entry in entries)
     numbers = _numbers_by_form(document, fields["Plural-Forms"]) if plurals else []
     marks = marks_in_use(entry.sources[0] for entry in entries)
-    passages = []
+    unfinished = []
     for entry in entries:
         forms = numbers if len(entry.sources) > 1 else [[1]]
         if len(entry.translations) >= len(forms) and all(entry.translations[: len(forms)]):
             document.existing += 1
         else:
-            passages.append(partial(_passage, entry, forms, marks))
-    document.translate(passage() for passage in passages)
+            document.check_length(entry.found.start(), max(entry.sources, key=len))
+            unfinished.append((entry, forms))
+    document.translate(_passage(entry, forms, marks) for entry, forms in unfinished)
     _write_header(document.file, fields)
 
 
@@ -165,7 +165,7 @@ def _target_fields(
 
 def _locale_name(code: str) -> str:
     """gettext's name for a language: `pt_BR`, `sr@latin`."""
-    tag = parse_tag(code)
+    tag = usual_tag(code)
     modifier = _MODIFIERS.get(tag.script) or "".join(tag.variants[:1])
     script = "" if tag.script in _MODIFIERS else tag.script
     return "_".join(filter(None, (tag.language, script, tag.region))) + f"@{modifier}".rstrip("@")

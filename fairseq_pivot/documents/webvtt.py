@@ -4,12 +4,13 @@ import html
 import re
 from functools import partial
 
-from fairseq_pivot.documents.cues import Dialect, cue_passages
+from fairseq_pivot.documents.cues import TEXT_LINE, TIMES, Dialect, cue_passages
 from fairseq_pivot.documents.document import Document
 from fairseq_pivot.documents.text_file import Edit
 
 DECLARED_ENCODING = None
 _DIALECT = Dialect(
+    rf"^{TIMES}\n({TEXT_LINE}(?:\n{TEXT_LINE})*)",
     r"<rt\b[^<>]*>[^<>\n]*</rt>|<[^<>\s][^<>\n]*>|\{\\[^{}\n]*\}",
     html.unescape,
     partial(html.escape, quote=False),

@@ -104,6 +104,7 @@ def _passage(
     if not slots or segment.attributes.get("approved") == "yes":
         document.existing += 1
         return None
+    document.check_length(segment.start, source.text)
     codes = Codes()
     coded = [_coded(inner, codes, text) for _, inner in slots]
     if not preserve:  # then an indented line is only the layout of the XML
