@@ -42,6 +42,7 @@ def plain(multi30k, out):
         "languages": {"source": "fr", "pivot": "en", "target": "de"},
         "data": data | {"source_pivot": "fr-en", "pivot_target": "en-de"},
         "methods": ["combined"],
+        "training": {"effort": 0.5, "stages": {"combined": {"effort": 0.25}}},
         "variants": {"none": {}} | {key: {f"data.{key}_text": texts[key]} for key in texts},
     }
 
@@ -71,6 +72,7 @@ def pivots(debian, out):
         "languages": {"source": "br", "pivot": ["en", "fr"], "target": "de"},
         "data": data,
         "methods": ["cascade", "combined"],
+        "training": {"effort": 0.25, "batch_tokens": 1024},
         "variants": {"English": one, "English and French": {}},
     }
 
@@ -83,5 +85,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True)
     build = {"plain": plain, "pivots": pivots}[arguments.experiment]
-    config = build(arguments.text, arguments.out) | {"training": {"effort": 0.5}}
+    config = build(arguments.text, arguments.out)
     (arguments.out / "config.yaml").write_text(json.dumps(config, indent=2))

@@ -16,7 +16,7 @@ from fairseq_pivot.files import shown_path
 
 def locate_plain(entry: str, language: str, settings: ReadingSettings) -> Path:
     """The file that an entry of plain text names."""
-    file = settings.root / Path(entry).expanduser()
+    file = settings.path_of(entry)
     if not file.is_file():
         raise PivotError(f"plain {language} text: there is no file at {shown_path(file)}.")
     return file

@@ -46,7 +46,7 @@ def locate(entry: str, languages: Pair, settings: ReadingSettings) -> list[Path]
         from fairseq_pivot.corpus.wmt import fetch_test_set
 
         return fetch_test_set(entry, languages)
-    path = settings.root / Path(entry).expanduser()
+    path = settings.path_of(entry)
     if path.is_file() and _format(path) in (*_READERS, ".zip"):
         return [path]
     beside = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
@@ -93,7 +93,8 @@ def _read(files: Sequence[Path], request: Request) -> Iterator[Pair]:
 
 def _columns(entry: str, languages: Pair, settings: ReadingSettings) -> Pair | None:
     """The columns that the settings name for this corpus, in the order of `languages`."""
-    named = settings.columns.get(entry)
+    by_path = {settings.path_of(key): named for key, named in settings.columns.items()}
+    named = by_path.get(settings.path_of(entry))
     if not named:
         return None
     first, second = (closest_tags(list(named), code) for code in languages)
@@ -123,7 +124,7 @@ def _join_ranges(pairs: Iterator[Pair]) -> Iterator[Pair]:
 
 def _matches(entry: str, settings: ReadingSettings) -> list[str]:
     """The files that an entry with `*` stands for. No other character is special."""
-    path = (settings.root / Path(entry).expanduser()).absolute()
+    path = settings.path_of(entry).absolute()
     if "*" not in entry or entry.startswith(DOWNLOADED) or path.exists():
         return []
     return sorted(glob.glob(glob.escape(str(path)).replace("[*]", "*")))  # noqa: PTH207

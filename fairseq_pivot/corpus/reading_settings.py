@@ -16,7 +16,7 @@ DOWNLOADED = ("opus:", "sacrebleu:")  # how a corpus that is no path begins
 
 def language_code(given: Any) -> str:
     """A code that is safe in `train.SRC-TGT.SRC`, where a hyphen parts the two languages."""
-    code = "no" if given is False else str(given)  # YAML reads Norwegian as a boolean
+    code = str(given)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,15}([_@-][A-Za-z0-9]{1,16}){0,7}", code):
         raise ValueError(f"'{code}' is not a language code such as fr, pt-BR or gsw.")
     return re.sub("[@-]", "_", code)
@@ -39,3 +39,7 @@ class ReadingSettings(Settings):
     max_length: PositiveInt = 1000  # characters, so that no line passes fairseq's 1,024 positions
     max_ratio: float = Field(3.0, ge=1)
     opus_url: str = Field("https://object.pouta.csc.fi", pattern="^https?://")
+
+    def path_of(self, entry: str) -> Path:
+        """Where an entry of the config points."""
+        return self.root / Path(entry).expanduser()

@@ -13,14 +13,9 @@ from xxhash import xxh3_64_intdigest
 from fairseq_pivot.corpus.mojibake import FIRST_BYTES, LATER_BYTES, repair_encoding
 from fairseq_pivot.text.languages import ZERO_WIDTH_SPACED_LETTERS
 from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.tags import strip_html
 
 Hashes = NDArray[np.uint64]
-
-# Only HTML's own elements count as tags, so `a <b and c> d`, `<unk>` and `</s>` remain text.
-_INLINE = "a|abbr|b|big|cite|code|em|font|i|kbd|mark|small|span|strong|sub|sup|tt|u|wbr"
-_BLOCK = "blockquote|body|br|center|d[dlt]|div|h[1-6r]|html|img|li|[ou]l|p|pre|table|tbody|t[dhr]"
-_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*"""
-_TAG = re.compile(rf"</?(?:({_INLINE})|{_BLOCK}){_ATTRIBUTES}\s*/?>|<!--[^<>]*-->", re.IGNORECASE)
 
 # About how many Latin letters one character stands for, where that is more than one.
 _DENSE_SCRIPTS = (
@@ -51,9 +46,7 @@ def tidy(line: str) -> str:
     if "&" in line and ";" in line:
         unescape = _fixes().unescape_html
         line = unescape(unescape(line))  # crawls often escape twice
-    if "<" in line:
-        line = _TAG.sub(lambda tag: "" if tag[1] else " ", line)
-    return normalise(line)
+    return normalise(strip_html(line))
 
 
 def tidy_all(lines: Sequence[str]) -> list[str]:
@@ -96,13 +89,6 @@ def hashes(text: bytes) -> Hashes:
     return np.fromiter(map(xxh3_64_intdigest, text.split(b"\n")[:-1]), np.uint64)
 
 
-def loose_hashes(text: str) -> Hashes:
-    """Like `hashes`, but equal for lines that differ only in case, spacing and punctuation."""
-    # Turkish pairs I with ı and İ with i, so all four fold to one letter.
-    points = _code_points(text.casefold().replace("ı", "i").replace("i\u0307", "i"))
-    return hashes(points[_significant()[points]].tobytes().decode("utf-32-le").encode())
-
-
 def _kind(character: str) -> int:
     if character in " \u200b":
         return _SPACE if character == " " else _ZERO_WIDTH_SPACE
@@ -134,13 +120,4 @@ def _extra_lengths() -> NDArray[np.uint8]:
     table = np.zeros(_CODE_POINTS, np.uint8)
     for first, last, length in _DENSE_SCRIPTS:
         table[first : last + 1] = length - 1
-    return table
-
-
-@cache
-def _significant() -> NDArray[np.bool_]:
-    """Letters, marks, digits and the line feed. All above the first two planes is kept."""
-    table = np.ones(_CODE_POINTS, np.bool_)
-    table[:0x20000] = [unicodedata.category(chr(point))[0] in "LMN" for point in range(0x20000)]
-    table[ord("\n")] = True
     return table

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,11 @@ class Splits:
 
 def input_files(languages: Languages, data: DataSettings) -> list[Path]:
     """Every local file that `write_splits` reads, in a fixed order. Fetches OPUS corpora."""
+    named = [*chain(*data.corpora(languages).values()), *data.valid, *data.test.values()]
+    for key in data.columns:
+        # The columns of a file that is left out for now, as in a variant, are no mistake.
+        if data.path_of(key) not in map(data.path_of, named) and not data.path_of(key).is_file():
+            raise PivotError(f"data.columns: '{key}' is not one of the corpora, as written there.")
     files = list(locate_training(languages, data))
     for entry in data.test.values():
         files += locate(entry, (languages.source, languages.target), data)

@@ -68,7 +68,7 @@ def _flattened(changes: dict[str, Any], above: list[str]) -> Iterator[tuple[list
     """A variant's settings one by one, whether it nests them or joins their keys with dots."""
     for name, value in changes.items():
         keys = above + name.split(".")
-        if isinstance(value, dict) and not _holds_paths(keys):
+        if isinstance(value, dict) and not _holds_paths(keys) and keys != ["data", "columns"]:
             yield from _flattened(value, keys)
         else:
             yield keys, value

@@ -161,3 +161,12 @@ def test_two_pivots_two_directions_and_two_variants_run_side_by_side(config, two
         assert (translator.source_lang, translator.target_lang) == (row["source"], row["target"])
     assert "careful" in output
     assert "worth" in (tmp_path / "report.html").read_text()
+
+
+def test_named_columns_follow_their_file_and_a_mistyped_key_is_refused(planned, tmp_path):
+    (tmp_path / "words.csv").write_text("kind,a,b\nnoun,Zebra,zèbre\n", encoding="utf-8")
+    given = ["methods=direct", f"data.word_list={tmp_path}/words.csv"]
+    (entry,) = planned(*given, f"data.columns={{{tmp_path}/./words.csv: {{fr: b, de: a}}}}")
+    assert (entry.trial.text.splits.folder / "train.word_list.fr-de.de").read_text() == "Zebra\n"
+    with pytest.raises(fairseq_pivot.PivotError, match=r"'word\.csv' is not one of the corpora"):
+        planned(*given, "data.columns={word.csv: {fr: b, de: a}}")
