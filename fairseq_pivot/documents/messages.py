@@ -1,15 +1,14 @@
 """A message of a program, in PO or XLIFF: its placeholders, markup, layout and accelerator."""
 
 import html
-import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from fairseq_pivot.documents.accelerators import put_accelerator, take_accelerator
 from fairseq_pivot.documents.codes import CODE, BrokenTranslation, Code, Codes
+from fairseq_pivot.documents.layout import split_at_layout, wrap_like
 from fairseq_pivot.documents.units import PLACEHOLDER, PRINTF
-from fairseq_pivot.documents.wrapping import width, wrap
 from fairseq_pivot.text.tags import ENTITY, TAG
 
 # The names are gettext's, without "-format".
@@ -37,6 +36,8 @@ _LIKELY_DIRECTIVE = (
     rf"%%|%[A-Za-z_]\w+%|%[A-Z][A-Z_]{{2,}}|%\{{\w+\}}|(?<!\d)%{_ARGUMENT}[-+#0_]*{_SIZE}[A-Za-z@]"
     rf"|{PRINTF}|%L?\d+"
 )
+# Directives that name their argument, or take none.
+_NOT_SEQUENTIAL = r"%(?:\d+\$|[({%m]|<(?!PRI)|>|L?\d+$|\w+%|[A-Z_]{3})"
 _OTHER_CODES = (
     rf"{TAG.pattern}|{ENTITY.pattern}|\{{\{{[^{{}}\n]*\}}\}}|\$?\{{[^{{}}\s]*\}}"
     r"|\{\d+, ?\w+[^{}]*\}|\$\(\w+\)|\$[A-Za-z_][A-Za-z0-9_]*|\$\d\b|\\[nt]"
@@ -46,12 +47,6 @@ _ICU_CHOICE = r"\{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offse
 _ICU_SYNTAX = (
     rf"{_ICU_CHOICE}\s*[=\w]+\s*\{{|\}}\s*[=\w]+\s*\{{|\}}|\{{\s*[\w.]+\s*(?:,[^{{}}]*)?\}}|#"
 )
-# Line ends, columns, list marks, and the bar and interval of Symfony's plural forms.
-_LAYOUT = (
-    r"\s*\n\s*(?:[-*•] +)?|\s*\t\s*|(?<![.!?\s]) {2,}| {3,}"
-    r"|(?:^|\s*\|\s*)[\[\]]-?\w+, ?[\w*]+[\[\]]|\s*\|\s*"
-)
-_WRAPPED_WIDTH = 40  # a shorter line was ended on purpose
 
 
 class Message:
@@ -71,10 +66,11 @@ class Message:
             )
             if kinds & self._formats
         )
+        self._is_icu = re.search(_ICU_CHOICE, text) is not None
         self._pattern = self._code_pattern()
         self._breaks = ""  # codes that end a text
         self._sequential: list[str] = []  # codes that take their arguments in turn
-        if re.search(_ICU_CHOICE, text):
+        if self._is_icu:
             text = self._code_icu(text)
         text = self._pattern.sub(self._code, text)
         self._number_repeats()
@@ -83,34 +79,49 @@ class Message:
         self._is_markup = not re.search("[<&]", text) and any(
             code.closes or ENTITY.fullmatch(code.written) for code in own
         )
-        self.texts, self._gaps = self._split(text)
+        self.texts, self._gaps = split_at_layout(text, self._breaks)
 
-    @property
-    def placeholders(self) -> Counter[str]:
-        return self._find_codes(self._source)
+    def has_same_codes(self, other: "Message") -> bool:
+        return self._find_codes(self._source) == other._find_codes(other._source)
+
+    def takes_arguments_of(self, other: "Message") -> bool:
+        """Whether a program can fill this in place of `other`, even with arguments left over."""
+        mine, theirs = self._find_codes(self._source), other._find_codes(other._source)
+        if mine == theirs or not self._formats & _PERCENT:
+            return True
+        if any(code.startswith("%(") for code in theirs):
+            return mine <= theirs
+        # C can leave out the last arguments, and Python none.
+        directives = [
+            [code for code in codes.elements() if code[0] == "%"] for codes in (mine, theirs)
+        ]
+        return (
+            "python" not in self._formats
+            and directives[0] == directives[1][: len(directives[0])]
+            and not re.search(r"%(?!1\$)\d+\$", self._source)
+        )
 
     def join(self, translations: list[str]) -> str:
         """The translated message as coded text. Raises BrokenTranslation if it would not work."""
         if translations == self.texts:
             return self._source
         text = "".join(
-            _wrap_like(source, translation) + gap
+            wrap_like(source, translation) + gap
             for source, translation, gap in zip(self.texts, translations, self._gaps, strict=True)
         )
         if self._is_markup:
             text = re.sub("[<&]", lambda c: self._literal(html.escape(c[0])), text)
         if self._accelerator:
             text = put_accelerator(text, self._accelerator)
+        if self._is_icu:  # where an apostrophe before a brace starts a quotation
+            text = re.sub(f"(?<=\\w)'(?={CODE})", "’", text)
         for character in self._doubled:
             text = text.replace(character, character * 2)
         # Text can spell a new placeholder or tag, or run into the name of an old one.
         spelled = re.sub(CODE, self._spell, text)
-        lost, new = (
-            self.placeholders - (found := self._find_codes(spelled)),
-            found - self.placeholders,
-        )
+        expected, found = self._find_codes(self._source), self._find_codes(spelled)
         bars = spelled.count("|") != self._source.count("|") and "|" in self._source
-        if lost or bars or set(new) - {"&lt;", "&amp;"}:
+        if expected - found or bars or set(found - expected) - {"&lt;", "&amp;"}:
             raise BrokenTranslation
         if sorted(self._sequential, key=text.index) != self._sequential:
             self._make_positional()
@@ -128,7 +139,8 @@ class Message:
             patterns.append(r"~[\d,:@#v']*[\s\S]")
         if "'" in self._doubled:
             patterns.append("'[^']*'")
-        return re.compile("|".join([*patterns, _OTHER_CODES]))
+        patterns.append(f"[{{}}#]|{TAG.pattern}" if self._is_icu else _OTHER_CODES)
+        return re.compile("|".join(patterns))
 
     def _find_codes(self, text: str) -> Counter[str]:
         """All that a program would act on. Options are copied too, but are only text to it."""
@@ -156,9 +168,7 @@ class Message:
         )
         if re.fullmatch(r"\\[nt]|</?(?:br|p|li|[ou]l|h\d|div|t[dhr])\b.*", written):
             self._breaks += character
-        elif found["directive"] and not re.match(
-            r"%(?:\d+\$|[({<%m]|L?\d+$|\w+%|[A-Z_]{3})", written
-        ):
+        elif found["directive"] and not re.match(_NOT_SEQUENTIAL, written):
             self._sequential.append(character)
         return character
 
@@ -179,9 +189,6 @@ class Message:
             else:
                 shown = written if PLACEHOLDER.fullmatch(written) else ""
                 pieces.append(self._codes.add(Code(written, shown=shown, is_text=True)))
-        self._pattern = re.compile(
-            f"{self._pattern.pattern.removesuffix(_OTHER_CODES)}[{{}}#]|{TAG.pattern}"
-        )
         return "".join(pieces) + text[done:]
 
     def _literal(self, written: str) -> str:
@@ -211,50 +218,3 @@ class Message:
             if not takes_positions or "*" in code.written:
                 raise BrokenTranslation
             self._codes[character] = code._replace(written=f"%{number}${code.written[1:]}")
-
-    def _split(self, text: str) -> tuple[list[str], list[str]]:
-        """The texts, and the layout that follows each."""
-        texts, gaps, done = [], [], 0
-        for gap in self._layout(text):
-            texts.append(text[done : gap.start()])
-            gaps.append(gap[0])
-            done = gap.end()
-        return [*texts, text[done:]], [*gaps, ""]
-
-    def _layout(self, text: str) -> Iterator[re.Match[str]]:
-        for gap in re.finditer(_LAYOUT + f"|[{self._breaks}]" * bool(self._breaks), text):
-            if gap[0].count("\n") != 1 or not gap[0].isspace():
-                yield gap
-                continue
-            line = text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()]
-            following = text[gap.end() : text.find("\n", gap.end()) % (len(text) + 1)]
-            if not _runs_on(line, following, indented=not gap[0].endswith("\n")):
-                yield gap
-
-
-def _runs_on(line: str, following: str, indented: bool) -> bool:
-    """Whether a line break only wraps a sentence."""
-    if (
-        not line
-        or not following
-        or line[-1] in ".!?:。！？："
-        or re.search(r"\S  |\t", following.replace(".  ", ". "))
-    ):
-        return False
-    if following[0].islower():
-        return width(line) >= _WRAPPED_WIDTH or (
-            not indented and " " in line and ":" not in following
-        )
-    return width(line) >= _WRAPPED_WIDTH * 1.5 and following[0].isalnum() and not indented
-
-
-def _wrap_like(source: str, translation: str) -> str:
-    """Wrap a translation to the width and the indentation of its source."""
-    lines = source.split("\n")
-    if len(lines) == 1 or translation == source:
-        return translation
-    columns = max(width(line.strip()) for line in lines)
-    indentation = lines[1][: len(lines[1]) - len(lines[1].lstrip())]
-    return f"\n{indentation}".join(
-        wrap(translation, math.ceil(width(translation) / columns), columns)
-    )

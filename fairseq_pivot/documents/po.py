@@ -116,7 +116,9 @@ def _passage(entry: _Entry, forms: list[list[int]], marks: str) -> Passage:
         if plural is not singular:
             many = codes.write(plural.join(translations[len(singular.texts) :]))
         # "One file" must not serve for 21 files, as the first form does in Russian.
-        counts_too = singular.placeholders == plural.placeholders and len(forms) > 1
+        counts_too = singular.has_same_codes(plural) and len(forms) > 1
+        if not singular.takes_arguments_of(plural):
+            one = many
         texts = [one if n == [1] or (1 in n and counts_too) else many for n in forms]
         for index, existing in enumerate(entry.translations[: len(texts)]):
             texts[index] = existing or texts[index]

@@ -14,8 +14,8 @@ PLACEHOLDER = re.compile(
 )
 _OWN_TAG = r'<g id="\d+">|</g>|<x id="\d+"/>'
 _CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff"
-# Text that a translator would take for markup, or drop.
-_UNREADABLE = re.compile(rf"{TAG.pattern}|{ENTITY.pattern}|[{_CONTROLS}]")
+# Text that a translator would take for markup, or drop, and a terminal's colour codes.
+_UNREADABLE = re.compile(rf"{TAG.pattern}|{ENTITY.pattern}|\x1b\[[\d;]*[A-Za-z]|[{_CONTROLS}]")
 
 
 class Unit:

@@ -56,6 +56,7 @@ MESSAGES = [
     ("<b>a</b> et b", "", {'<g id="1">a</g> et b': 'b & <g id="1">a</g>'}, "b &amp; <b>a</b>"),
     ("Lire <fichier>", "", {'Lire <x id="1"/>': '<x id="1"/> lesen'}, "<fichier> lesen"),
     ("Lire", "", {"Lire": "<b>Lesen"}, ""),
+    ("a \x1b[1mb", "", {'a <x id="1"/>b': 'A <x id="1"/>B'}, "A \\033[1mB"),  # polib reads no octal
     ("_Fichier", "", {"Fichier": "Profil"}, "Pro_fil"),
     ("&Ouvrir", "", {"Ouvrir": "Auf & zu"}, "&Auf && zu"),
     ("~Ouvrir...", "", {"Ouvrir...": "打开..."}, "打开(~O)..."),
@@ -126,6 +127,24 @@ def test_a_template_gets_the_header_and_plural_forms_of_the_target(
     assert catalog.metadata["Language"] == language
     assert catalog.metadata["Plural-Forms"].startswith(f"nplurals={len(forms)};")
     assert catalog.metadata["Content-Type"].endswith("UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("kind", "singular", "plural", "expected"),
+    [
+        ("python", "un", "%d mots", "%d MOTS"),
+        ("python", "un", "%(n)d mots", "UN"),
+        ("c", "un dans %s", "%d dans %s", "%d DANS %s"),
+        ("c", "un dans %2$s", "%1$d dans %2$s", "%1$d DANS %2$s"),
+        ("c", "%s a un", "%s a %d", "%s A UN"),
+    ],
+)
+def test_a_singular_serves_only_if_it_takes_the_arguments(
+    translated, kind, singular, plural, expected
+):
+    content = FILES.replace("c-", f"{kind}-").replace("un fichier", singular)
+    [result] = polib.pofile(translated("po", GERMAN + content.replace("%d fichiers", plural)))
+    assert result.msgstr_plural[0] == expected
 
 
 def test_the_files_own_plural_rule_and_forms_hold(translated):

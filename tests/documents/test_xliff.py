@@ -58,8 +58,8 @@ def test_an_empty_target_is_filled_and_marked(translated, target):
         ),
         (
             "{n, plural, =0 {rien} other {# de {nom}}}",
-            {"rien": "nichts", '<x id="1"/> de {nom}': '<x id="1"/> von {nom}'},
-            "{n, plural, =0 {nichts} other {# von {nom}}}",
+            {"rien": "nichts", '<x id="1"/> de {nom}': '<x id="1"/> d\'{nom}'},
+            "{n, plural, =0 {nichts} other {# d’{nom}}}",
         ),
     ],
 )
