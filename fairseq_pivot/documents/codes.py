@@ -22,7 +22,8 @@ class Code(NamedTuple):
     written: str
     opens: str = ""  # the name of the pair that it starts
     closes: str = ""
-    shown: str = ""  # what the translator gets, if not a tag
+    shown: str = ""  # what the translator gets, if that is not for `Unit` to choose
+    is_word: bool = False  # it has the role of a word in its sentence, as a file name does
     ordered: bool = False  # it may not pass another ordered code
     is_text: bool = False  # it is escaped like the text round it
 

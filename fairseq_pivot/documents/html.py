@@ -99,7 +99,7 @@ def _coded(written: str, codes: Codes) -> str:
 def template_code(written: str) -> Code:
     """A value may move in its sentence. A statement keeps its place among its kind."""
     is_value = re.match(r"\{\{(?![#/^<%]|\s*(?:else|end|if|range)\b)|<%=", written)
-    return Code(written) if is_value else Code(written, opens="statement")
+    return Code(written, is_word=True) if is_value else Code(written, opens="statement")
 
 
 def _attribute_passage(text: str, start: int, end: int) -> Passage:
@@ -127,7 +127,12 @@ def _text_passage(text: str, run: list[Token]) -> Passage:
         if is_text:
             coded += _coded(written, codes)
         elif not translatable:
-            coded += codes.add(Code(written))
+            is_word = any(token.kind == "text" for token in tokens) and tokens[0].name not in (
+                "rp",
+                "rt",
+                "svg",
+            )
+            coded += codes.add(Code(written, is_word=is_word))
         else:
             for kind, name, _, start, end, *_ in tokens:
                 opens = name if kind == "start" else "comment" if kind == "other" else ""

@@ -154,15 +154,19 @@ def _parts(tokens: list[Token], hard_break: str) -> Iterator[str | Code]:
         written = token.meta.get("written", token.markup)
         if token.type in ("text", "text_special"):
             for index, part in enumerate(_ADDRESS.split(token.content)):
-                yield Code(part) if index % 2 else part
+                yield Code(part, is_word=part[0] != ":") if index % 2 else part
         elif token.type == "softbreak":
             yield "\n"
         elif token.type == "hardbreak":
             yield Code(hard_break)
         elif token.type == "template":
             yield template_code(token.content)
-        elif token.type in ("kept", "html_inline"):
-            tag = re.match(r"<(/?)([\w-]+)", token.content) if token.type != "kept" else None
+        elif token.type == "kept":
+            yield Code(token.content, is_word=not token.content.startswith("[^"))
+        elif token.type == "code_inline":
+            yield Code(written, is_word=True)
+        elif token.type == "html_inline":
+            tag = re.match(r"<(/?)([\w-]+)", token.content)
             name = tag[2].lower() if tag and tag[2].lower() not in VOID else ""
             closes = bool(tag and tag[1])
             yield Code(token.content, name * (not closes), name * closes)
@@ -171,8 +175,9 @@ def _parts(tokens: list[Token], hard_break: str) -> Iterator[str | Code]:
             yield from _parts(token.children or [], hard_break)
             yield Code(written, closes="image")
         elif token.markup == "autolink":
-            yield Code(next(t for t in remaining if t.type == "link_close").meta["written"])
+            closing = next(later for later in remaining if later.type == "link_close")
+            yield Code(closing.meta["written"], is_word=True)
         elif token.nesting > 0:
             yield Code(written or "[", opens=token.tag)
         else:
-            yield Code(written, closes=token.tag * (token.nesting < 0))
+            yield Code(written, closes=token.tag)

@@ -43,6 +43,8 @@ _OTHER_CODES = (
     r"|\{\d+, ?\w+[^{}]*\}|\$\(\w+\)|\$[A-Za-z_][A-Za-z0-9_]*|\$\d\b|\\[nt]"
     r"|(?<![^\s\[(|'\"`‘“«])--?[A-Za-z][A-Za-z0-9_-]*(?:=[A-Z_]+\b)?"
 )
+# Tags other than a lone one such as <file>, entities of punctuation, escapes and quotation marks.
+_NO_WORD = r"<.*[/= ]|<(?:br|hr|p|li)>|&(?:#|[a-z]{2,6};)|\\|%[<>]$"
 _ICU_CHOICE = r"\{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\d+)?"
 _ICU_SYNTAX = (
     rf"{_ICU_CHOICE}\s*[=\w]+\s*\{{|\}}\s*[=\w]+\s*\{{|\}}|\{{\s*[\w.]+\s*(?:,[^{{}}]*)?\}}|#"
@@ -162,6 +164,7 @@ class Message:
                 opens=name if tag and not tag[1] else "",
                 closes=name if tag and tag[1] else "",
                 shown=written if PLACEHOLDER.fullmatch(written) else "",
+                is_word=not name and not re.match(_NO_WORD, written),
                 ordered=written[0] == "~" or written in ("%<", "%>"),
                 is_text=True,
             )
@@ -188,7 +191,9 @@ class Message:
                 pieces.append(self._breaks[-1])
             else:
                 shown = written if PLACEHOLDER.fullmatch(written) else ""
-                pieces.append(self._codes.add(Code(written, shown=shown, is_text=True)))
+                pieces.append(
+                    self._codes.add(Code(written, shown=shown, is_word=True, is_text=True))
+                )
         return "".join(pieces) + text[done:]
 
     def _literal(self, written: str) -> str:

@@ -30,11 +30,16 @@ class Unit:
         self._inner = _UNREADABLE.sub(self._hide, self._inner)
         self._forms: dict[str, str] = {}  # how each code is shown
         closing, number = set(self._pairs.values()), 0
+        names_are_free = "{x" not in codes.write(text)
         for character in re.findall(CODE, self._inner):
             if character in closing:
                 self._forms[character] = "</g>"
             elif shown := codes[character].shown:
                 self._forms[character] = shown
+            elif codes[character].is_word and names_are_free:
+                # A model leaves room in its sentence for a placeholder, and none for a tag.
+                number += 1
+                self._forms[character] = f"{{x{number}}}"
             else:
                 number += 1
                 paired = character in self._pairs
@@ -109,7 +114,7 @@ class Unit:
                 unclosed.insert(0, self._pairs[character])
             return character
 
-        shown = sorted({self._codes[c].shown for c in self._forms} - {""}, key=len, reverse=True)
+        shown = sorted((form for form in waiting if form[0] != "<"), key=len, reverse=True)
         text = re.sub("|".join([_OWN_TAG, *map(re.escape, shown)]), read, translation)
         if unclosed or any(waiting.values()):
             raise BrokenTranslation

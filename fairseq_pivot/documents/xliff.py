@@ -137,10 +137,24 @@ def _coded(element: Element, codes: Codes, text: str) -> str:
             coded += codes.add(Code(part.start_tag, opens=part.name))
             coded += _coded(part, codes, text) + codes.add(Code(part.end_tag, closes=part.name))
         else:
-            pair = f"#{get('rid') or get('startRef') or get('id')}"
-            opens, closes = pair * (part.name in _OPENING), pair * (part.name in _CLOSING)
-            coded += codes.add(Code(text[part.start : part.end], opens, closes))
+            coded += codes.add(_code(part, text[part.start : part.end]))
     return coded
+
+
+def _code(element: Element, written: str) -> Code:
+    """An inline element that is copied whole."""
+    get = element.attributes.get
+    pair = f"#{get('rid') or get('startRef') or get('id')}"
+    if angular := re.fullmatch(r"#(START|CLOSE)_(.*?)(?:_\d+)?", pair):
+        return (
+            Code(written, angular[2]) if angular[1] == "START" else Code(written, closes=angular[2])
+        )
+    if element.name in _OPENING:
+        return Code(written, opens=pair)
+    if element.name in _CLOSING:
+        return Code(written, closes=pair)
+    stands_for = (get("equiv-text") or get("disp") or element.text).strip()
+    return Code(written, is_word=stands_for[:1] not in ("", "<", "\\"))
 
 
 def _escape(text: str) -> str:

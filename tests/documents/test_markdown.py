@@ -72,6 +72,7 @@ def test_only_the_text_of_a_page_changes(translated):
             "> - A *B*\n",
         ),
         ("[nom] a\n\n[nom]: b", {'<g id="1">nom</g> a': '<g id="1">N</g>'}, "[N][nom]\n\n[nom]: b"),
+        ("a `b` c[^1]", {'a {x1} c<x id="2"/>': '{x1} C<x id="2"/>'}, "`b` C[^1]"),
         ("a _b_", {'a <g id="1">b</g>': '女<g id="1">王</g>'}, "女*王*"),
         ("a **b**", {'a <g id="1">b</g>': '<g id="1"> B </g>A'}, "**B** A"),
         ("a [b](c)", {'a <g id="1">b</g>': 'A!<g id="1">B</g>!'}, "A\\![B](c)!"),

@@ -42,13 +42,18 @@ def test_an_empty_target_is_filled_and_marked(translated, target):
         ),
         (
             'a <mrk mtype="protected">b</mrk>',
-            {'a <x id="1"/>': 'A <x id="1"/>'},
+            {"a {x1}": "A {x1}"},
             'A <mrk mtype="protected">b</mrk>',
         ),
         (
             "a &lt;b&gt;c&lt;/b&gt;",
             {'a <g id="1">c</g>': 'A <g id="1">C</g>'},
             "A &lt;b&gt;C&lt;/b&gt;",
+        ),
+        (
+            'a <x id="START_LINK"/>b<x id="CLOSE_LINK"/> <x id="N" equiv-text="{{ n }}"/>',
+            {'a <g id="1">b</g> {x2}': '{x2} <g id="1">B</g>'},
+            '<x id="N" equiv-text="{{ n }}"/> <x id="START_LINK"/>B<x id="CLOSE_LINK"/>',
         ),
         ("%s a %d", {"%s a %d": "%d hat %s"}, "%2$d hat %1$s"),
         (
@@ -58,7 +63,7 @@ def test_an_empty_target_is_filled_and_marked(translated, target):
         ),
         (
             "{n, plural, =0 {rien} other {# de {nom}}}",
-            {"rien": "nichts", '<x id="1"/> de {nom}': '<x id="1"/> d\'{nom}'},
+            {"rien": "nichts", "{x1} de {nom}": "{x1} d'{nom}"},
             "{n, plural, =0 {nichts} other {# d’{nom}}}",
         ),
     ],
