@@ -33,8 +33,8 @@ _SIZE = r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:hh|ll|[hlLjztq](?=[
 _DIRECTIVE = rf"%{_ARGUMENT}[-+#0' I]*{_SIZE}(?:<PRI\w+>|<\w+>[a-z]|\{{\w+\}}|[^%\n])"
 # Where no flag tells, "50% of" is text, and %1, %name%, %@ and %H are placeholders.
 _LIKELY_DIRECTIVE = (
-    rf"%%|%[A-Za-z_]\w+%|%[A-Z][A-Z_]{{2,}}|%\{{\w+\}}|(?<!\d)%{_ARGUMENT}[-+#0_]*{_SIZE}[A-Za-z@]"
-    rf"|{PRINTF}|%L?\d+"
+    r"%%|%[A-Za-z_][A-Za-z0-9_]+%(?![A-Za-z0-9(])|%[A-Z][A-Z_]{2,}|%\{\w+\}"
+    rf"|(?<!\d)%{_ARGUMENT}[-+#0_]*{_SIZE}[A-Za-z@]|{PRINTF}|%L?\d+"
 )
 # Directives that name their argument, or take none.
 _NOT_SEQUENTIAL = r"%(?:\d+\$|[({%m]|<(?!PRI)|>|L?\d+$|\w+%|[A-Z_]{3})"

@@ -55,7 +55,9 @@ MESSAGES = [
     ("%1 de %2", "qt-format", {"{x1} de {x2}": "{x2}: {x1}"}, "%2: %1"),
     ("<b>a</b> et b", "", {'<g id="1">a</g> et b': 'b & <g id="1">a</g>'}, "b &amp; <b>a</b>"),
     ("Lire <fichier>", "", {"Lire {x1}": "{x1} lesen"}, "<fichier> lesen"),
-    ("{x1} de %1", "", {'{x1} de <x id="1"/>': '<x id="1"/> {x1}'}, "%1 {x1}"),
+    ("{x1} de %1", "", {'{x1} de <x id="1"/>': '<x id="1"/> in {x1}'}, "%1 in {x1}"),
+    ("%s et %d", "", {"%s et %d": "%s和%d"}, "%s和%d"),
+    ("taille %dx%u", "", {"taille %dx%u": "%dx%u groß"}, "%dx%u groß"),
     ("Lire", "", {"Lire": "<b>Lesen"}, ""),
     ("a \x1b[1mb", "", {'a <x id="1"/>b': 'A <x id="1"/>B'}, "A \\033[1mB"),  # polib reads no octal
     ("_Fichier", "", {"Fichier": "Profil"}, "Pro_fil"),
