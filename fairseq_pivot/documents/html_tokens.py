@@ -1,5 +1,6 @@
 """HTML as tokens that know their place in the text, and whether they may be translated."""
 
+import re
 from html.parser import HTMLParser
 from typing import NamedTuple
 
@@ -58,9 +59,11 @@ class Tokenizer(HTMLParser):
         self.reset()
         self._lines = [start + offset for offset in line_starts(text[start:end])]
         self._tokens: list[Token] = []
-        # Python's parser is slow on many tags that never end.
+        # Python's parser is slow on many tags that never end, and fails on an unknown <![name.
         tail = max(text.rfind(">", start, end), start)
-        self.feed(text[start:tail] + text[tail:end].replace("<", " "))
+        self.feed(
+            re.sub(r"<!\[(?!CDATA\[)", "<! ", text[start:tail]) + text[tail:end].replace("<", " ")
+        )
         self.close()
         ends = [*(token.start for token in self._tokens[1:]), end]
         return [token._replace(end=end) for token, end in zip(self._tokens, ends, strict=False)]

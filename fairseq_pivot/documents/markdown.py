@@ -16,6 +16,7 @@ from fairseq_pivot.documents.text_file import Edit, line_starts
 DECLARED_ENCODING = None
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?!\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_MATHEMATICS = re.compile(r"(?m)^\$\$\n[^$`~]*\n\$\$$")
 _EMBEDDED = re.compile(r"base64,[\w+/=]+")  # such as an image
 # In a paragraph, the marks of extensions that hold only at the start of a line: whole lines for
 # alerts, containers and mathematics, and the starts of footnotes, tasks and definitions.
@@ -38,9 +39,8 @@ def _passages(
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     environment: dict[str, Any] = {}
     tokens: list[Token] = []
-    parser().block.parse(
-        "\n" * front.count("\n") + text[len(front) :], parser(), environment, tokens
-    )
+    body = _MATHEMATICS.sub(lambda found: "\n" * found[0].count("\n"), text[len(front) :])
+    parser().block.parse("\n" * front.count("\n") + body, parser(), environment, tokens)
     tokenizer = Tokenizer(document.source_lang)
     position = 0
     for parent, token in pairwise([Token("", "", 0), *tokens]):

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
@@ -36,6 +37,7 @@ def parser() -> MarkdownIt:
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     markdown.inline.ruler.before("backticks", "kept", _kept)
     markdown.inline.ruler.before("backticks", "address", _address)
+    markdown.block.ruler.at("reference", _reference)
     for name, rule in (
         ("backticks", rules_inline.backtick),
         ("autolink", rules_inline.autolink),
@@ -44,6 +46,12 @@ def parser() -> MarkdownIt:
     ):
         markdown.inline.ruler.at(name, partial(_remembering, rule))
     return markdown
+
+
+def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Read a link's definition, but not a footnote of one word, which looks the same."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and rules_block.reference(state, line, end, silent)
 
 
 def _address(state: StateInline, silent: bool) -> bool:
@@ -145,7 +153,7 @@ def _meaning(text: str, codes: Codes) -> list[str]:
             code.written if code.is_text or _ADDRESS.match(code.written) else f"\0{code.written}\0"
         )
 
-    return re.sub(CODE, spell, text).replace("\n\0", "\n\0 ").split()
+    return re.sub(CODE, spell, text).replace("\0\0", "").replace("\n\0", "\n\0 ").split()
 
 
 def _parts(tokens: list[Token], hard_break: str) -> Iterator[str | Code]:

@@ -23,8 +23,9 @@ class Unit:
 
     def __init__(self, text: str, codes: Codes) -> None:
         self._text, self._codes = text, codes
+        text = _merge_empty_pairs(text, codes)
         self._pairs = codes.pairs(text)
-        start, end = self._inner_span()
+        start, end = self._inner_span(text)
         self._before, self._after = text[:start], text[end:]
         self._inner = re.sub("[ \t]+", " ", join_lines(text[start:end]))
         self._inner = _UNREADABLE.sub(self._hide, self._inner)
@@ -71,9 +72,9 @@ class Unit:
                 text = text.replace(f" {closing}", f"{closing} ")
         return self._before + re.sub(" +", " ", text).strip() + self._after
 
-    def _inner_span(self) -> tuple[int, int]:
+    def _inner_span(self, text: str) -> tuple[int, int]:
         """The text without the spaces and the markup that enclose all of it."""
-        text, start, end = self._text, 0, len(self._text)
+        start, end = 0, len(text)
         while start < end:
             first, last = text[start], text[end - 1]
             if self._pairs.get(first) == last:
@@ -119,6 +120,18 @@ class Unit:
         if unclosed or any(waiting.values()):
             raise BrokenTranslation
         return text
+
+
+def _merge_empty_pairs(text: str, codes: Codes) -> str:
+    """Make one code of a pair that holds only markup, such as an icon, so no word lands in it."""
+    for opening, closing in reversed(codes.pairs(text).items()):  # the outer ones first
+        span = text[text.find(opening) : text.find(closing) + 1] if opening in text else ""
+        if re.fullmatch(f"{CODE}+", span):
+            inside = codes.within(span)
+            if all(code.is_text == inside[0].is_text and not code.is_word for code in inside):
+                merged = Code("".join(code.written for code in inside), is_text=inside[0].is_text)
+                text = text.replace(span, codes.add(merged))
+    return text
 
 
 def _between(text: str, opening: str, closing: str) -> str:

@@ -22,6 +22,7 @@ def test_wrapped_lines_and_tags_give_whole_sentences(translated):
         '<i lang="la">et cetera</i>',
         "<svg><text>la</text><path d='m'/></svg>",
         "<!-- la > reine -->",
+        "<![if x]><![inconnu]>",
         "<?php echo 'la' ?>",
         "{% if reine %}",
         "{{ reine|title }}",
@@ -54,6 +55,11 @@ def test_what_is_translated(translated, page, expected):
 def test_a_menu_or_a_line_break_is_no_sentence(translated):
     translated("html", '<a href="a">un</a> | <a href="b">deux</a><p>trois<br>quatre')
     assert translated.lines == ["un", "deux", "trois", "quatre"]
+
+
+def test_no_word_can_land_in_an_icon(translated):
+    icon = '<a href="b"><i class="c"></i></a>'
+    assert translated("html", f"a {icon} b", {'a <x id="1"/> b': 'B <x id="1"/>'}) == f"B {icon}"
 
 
 def test_a_translation_stays_text(translated):

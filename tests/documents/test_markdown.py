@@ -28,6 +28,16 @@ title: la reine
 [^1]: «en bas»
 [^2]: «plus bas»
 
+[^3]: «mot»
+
+$$
+a b
+
+c
+$$
+
+«une» [![](a.png)](b) «icône»
+
 | «a» | «a» | `b\\|c` «d» |
 |---|:-:|---|
 | «e» \\| «f» | | «e» |

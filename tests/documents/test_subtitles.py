@@ -25,7 +25,7 @@ VTT = (
         ("[rires]\nOui.", {"rires": "lacht", "Oui.": "Ja."}, "[lacht]\nJa."),
         ("♪ Oui ♪", {"Oui": "Ja"}, "♪ Ja ♪"),
         ("\nOui.", {"Oui.": "Ja."}, "\nJa."),
-        ("Oui.", {"Oui.": "<b>1 --> 2\n\n{\\an8}"}, "‹b›1 → 2 (\\an8)"),
+        ("Oui.", {"Oui.": "<b>1 --> 2\n\n{\\an8}"}, "‹b›1 → 2 (⧵an8)"),
         ("女王は\n椅子を運ぶ。", {"女王は椅子を運ぶ。": "Sie trägt."}, "Sie trägt."),
         (
             "a\nb",
