@@ -9,9 +9,16 @@ from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.runner import require_success, run_steps
 from fairseq_pivot.experiment.layout import TESTED
 from fairseq_pivot.experiment.planning import plan
+from fairseq_pivot.experiment.planning.pretrained import locate_models
 from fairseq_pivot.experiment.planning.texts import CleanText
 from fairseq_pivot.experiment.planning.trial import Trial
-from fairseq_pivot.experiment.run_folder import kept_choices, tested_files, tested_name
+from fairseq_pivot.experiment.run_folder import (
+    keep_revisions,
+    kept_choices,
+    kept_revisions,
+    tested_files,
+    tested_name,
+)
 from fairseq_pivot.experiment.steps.splitting import Split
 from fairseq_pivot.experiment.steps.step import File
 from fairseq_pivot.files import shown_path
@@ -42,9 +49,12 @@ def test_files(texts: Iterable[CleanText]) -> dict[str, Path]:
 
 
 def trials_on(text: CleanText, config: Config, run: Path, machine: Machine) -> list[Trial]:
-    """The points of the experiment, with the model and kind of schedule that the folder keeps."""
+    """The points of the experiment, with the choices that the folder keeps."""
     model, gpu = kept_choices(run, plan.largest_tokens(config, text), machine.trains_on_gpus)
-    return list(plan.trials(config, text, config.model or model, gpu))
+    models = locate_models(config, kept_revisions(run))
+    on_the_hub = (model for model in models.values() if not model.settings.is_local)
+    keep_revisions(run, {model.settings.key: model.located.identity for model in on_the_hub})
+    return list(plan.trials(config, text, config.model or model, gpu, models))
 
 
 def _run(splits: list[Split], run: Path, machine: Machine) -> list[CleanText]:

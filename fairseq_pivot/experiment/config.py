@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Callable
+from itertools import permutations
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -14,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from fairseq_pivot.corpus.settings import DataSettings, Languages
+from fairseq_pivot.corpus.settings import Code, DataSettings, Languages
 from fairseq_pivot.settings import Settings
 from fairseq_pivot.text.settings import SubwordSettings
 
@@ -84,6 +86,29 @@ class UpperBoundSettings(Settings):
     subword_size: PositiveInt | None = None
 
 
+class PretrainedSettings(Settings):
+    """A model from elsewhere: a name on the Hugging Face hub, a folder, or a bundle."""
+
+    model: str = Field(min_length=1)
+    revision: str | None = None
+    related: dict[Code, Code] = Field(default_factory=dict)  # what a new language starts from
+    adapt: bool = True  # to the corpus of a pivot pair
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_alone(cls, given: Any, handler: Callable[[Any], Any]) -> Any:
+        return handler({"model": str(given)} if isinstance(given, str | Path) else given)
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.model).is_absolute()
+
+    @property
+    def key(self) -> str:
+        """What a run folder keeps the commit of a model on the hub under."""
+        return f"{self.model}@{self.revision or 'main'}"
+
+
 class SlurmSettings(Settings):
     """What each training, and each step that makes synthetic data, asks of the cluster."""
 
@@ -109,6 +134,7 @@ class Config(Settings):
     # Each is a name, FILE.py:FUNCTION or, from Python, a function. None: the recipes' defaults.
     methods: Methods | None = None
     method_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    pretrained: dict[str, PretrainedSettings] = Field(default_factory=dict)  # by pair, as en-de
     both_directions: bool = False
     model: Model | None = None
     subwords: SubwordSettings = SubwordSettings()
@@ -120,6 +146,24 @@ class Config(Settings):
     upper_bound: UpperBoundSettings = UpperBoundSettings()
     slurm: SlurmSettings | None = None
     variants: dict[str, "Config"] = Field(default_factory=dict)  # each with its overrides applied
+
+    @model_validator(mode="after")
+    def _pretrained_pairs_are_known(self) -> "Config":
+        self.pretrained_by_pair()
+        return self
+
+    def pretrained_by_pair(self) -> dict[tuple[str, str], PretrainedSettings]:
+        """The `pretrained` section, keyed by the languages that each model reads and writes."""
+        ends = self.languages.source, self.languages.target
+        pairs = {
+            "-".join(pair).replace("_", "-"): pair
+            for pair in permutations((*ends, *self.languages.pivot), 2)
+            if pair[0] in ends or pair[1] in ends
+        }
+        for name in self.pretrained:
+            if name.replace("_", "-") not in pairs:
+                raise ValueError(f"pretrained: '{name}' is none of the pairs {', '.join(pairs)}.")
+        return {pairs[name.replace("_", "-")]: model for name, model in self.pretrained.items()}
 
     def by_variant(self) -> dict[str | None, "Config"]:
         """The configs to run: the variants by name, or with none this one under None."""

@@ -80,6 +80,8 @@ def _validated(given: dict[str, Any], folder: Path, where: str) -> Config:
         data["root"] = _anchored(data.get("root", "."), folder)
     if isinstance(subwords := given.get("subwords"), dict) and "model" in subwords:
         subwords["model"] = _anchored(subwords["model"], folder)
+    if "pretrained" in given:
+        given["pretrained"] = _anchored_models(given["pretrained"], folder)
     if "methods" in given:
         given["methods"] = _anchored_methods(given["methods"], folder)
     try:
@@ -132,6 +134,8 @@ def _parsed(override: str) -> tuple[list[str], Any]:
         value: Any = text or None
     else:
         value = _plain(_load_yaml(text, f"'{override}'"))
+    if setting[:1] == ["pretrained"] and setting[2:] in ([], ["model"]):
+        return keys, _anchored_models(value, Path.cwd())
     if setting == ["methods"]:
         return keys, _anchored_methods(value, Path.cwd())
     return keys, _anchored(value, Path.cwd()) if is_path else value
@@ -144,6 +148,8 @@ def _holds_paths(keys: list[str]) -> bool:
 def _set(given: dict[str, Any], keys: list[str], value: Any) -> None:
     *sections, key = keys
     for section in sections:
+        if sections[-2:] == ["pretrained", section] and isinstance(given.get(section), str):
+            given[section] = {"model": given[section]}
         if not isinstance(given.get(section), dict):
             given[section] = {}
         given = given[section]
@@ -167,6 +173,16 @@ def _anchored_methods(methods: Any, folder: Path) -> Any:
     if isinstance(methods, list | tuple):
         return [_anchored_methods(method, folder) for method in methods]
     return _anchored(methods, folder) if isinstance(methods, str) and ":" in methods else methods
+
+
+def _anchored_models(models: Any, folder: Path) -> Any:
+    """The name of a model is a path if `folder` has it, and else a name on the hub."""
+    if isinstance(models, dict):
+        others = {key: value for key, value in models.items() if key in ("revision", "related")}
+        return {key: _anchored_models(value, folder) for key, value in models.items()} | others
+    if isinstance(models, str | Path) and models and Path(_anchored(models, folder)).is_dir():
+        return _anchored(models, folder)
+    return models
 
 
 def _plain(given: Any) -> Any:

@@ -23,6 +23,7 @@ COMMAND = "command.sh"
 ARGUMENTS = "arguments.json"
 DONE = "done.json"
 SLURM = "slurm"
+NOTE = "NOTE: "  # starts a line of the log that the run shows, as it does a warning
 
 # Outputs of particular steps
 TEXT = "text"

@@ -7,6 +7,7 @@ from fairseq_pivot.experiment.console import console
 from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.planning.plan import Entry, Plan, trainings
 from fairseq_pivot.experiment.results.outline import Outline, PlannedSystem, PlannedTraining
+from fairseq_pivot.experiment.steps.pretrained import origins
 from fairseq_pivot.experiment.steps.step import Step
 from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.installation import FAIRSEQS, installed_versions
@@ -40,7 +41,13 @@ def show_choices(plan: Plan, machine: Machine) -> None:
         lines = [f"\n{heading}Model: {trial.model}{origin}. Running on {machine}."]
         for (of_variant, method), reason in plan.left_out.items():
             lines += [f"{method} is left out: {reason}."] * (of_variant == variant)
-        for step in trainings(step for entry in entries for step in entry.steps):
+        steps = [step for entry in entries for step in entry.steps]
+        for model in origins(steps):
+            licence = model["licence"] or "not stated"
+            lines.append(
+                f"Pretrained: {model['name']}, revision {model['revision']:.10}, licence {licence}."
+            )
+        for step in trainings(steps):
             pieces = f"; {step.subword_size:,} subwords" if step.subword_size else ""
             chosen, pair = step.hyperparameters, "-".join(step.languages)
             lines.append(f"  {step.stage} {pair}: {chosen}; {chosen.architecture}{pieces}")
@@ -65,6 +72,7 @@ def _system(entry: Entry) -> PlannedSystem:
         tests=_folders(entry.tests),
         zero_shot=_folders(entry.zero_shot),
         trainings=[step.relative_folder for step in trainings(bundles)],
+        pretrained=[str(origin["name"]) for origin in origins(bundles)],
     )
 
 

@@ -65,6 +65,8 @@ def _check(config: Config) -> None:
         raise PivotError("the scripts use one subword model. Add subwords.per_stage=false.")
     if len(config.languages.pivot) > 1:
         raise PivotError("the scripts use one pivot. Give a config with one, or use `run`.")
+    if config.pretrained:
+        raise PivotError("the scripts train every model themselves. Add pretrained=null.")
     if config.variants:
         raise PivotError("the scripts use one set of settings. Add variants=null.")
 

@@ -17,8 +17,11 @@ from fairseq_pivot.experiment.outlining import outline_of, show_choices
 from fairseq_pivot.experiment.planning.plan import Plan, methods_of, split_step
 from fairseq_pivot.experiment.results import publishing
 from fairseq_pivot.experiment.run_folder import claimed, record_tests
+from fairseq_pivot.experiment.steps.pretrained import ImportModel
 from fairseq_pivot.experiment.steps.step import in_order
+from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.installation import check_fairseq
+from fairseq_pivot.pretrained.hub import check_room_to_train
 
 Row = dict[str, Any]
 
@@ -55,6 +58,7 @@ def run(
             plan.add(name, methods[name], trials_on(text, variant, folder, machine))
         plan.check_stage_names()
         show_choices(plan, machine)
+        _check_room(plan, folder, machine)
         if dry_run:
             todo = set(pending(plan.steps, folder))
             for step in in_order(plan.steps):
@@ -63,6 +67,19 @@ def run(
         require_success(run_steps(plan.flag_checks(), folder, machine))
         record_tests(folder, test_files(texts))
         return _carry_out(plan, folder, machine)
+
+
+def _check_room(plan: Plan, folder: Path, machine: Machine) -> None:
+    """Refuse now to fine-tune a public model that would outgrow the memory or the disk."""
+    models = {m.located.identity: m for e in plan.entries for m in e.trial.pretrained.values()}
+    for step in pending(plan.steps, folder):
+        if (
+            isinstance(step, Train)
+            and step.pretrained
+            and isinstance(step.pretrained.step, ImportModel)
+        ):
+            located = models[step.pretrained.step.revision].located
+            check_room_to_train(located, folder, machine.training_memory)
 
 
 def _carry_out(plan: Plan, folder: Path, machine: Machine) -> list[Row]:

@@ -45,6 +45,17 @@ def kept_choices(run: Path, tokens: int, gpu: bool) -> tuple[Model, bool]:
     return model, manifest["gpu"]
 
 
+def kept_revisions(run: Path) -> dict[str, str]:
+    """The commit of each model from the hub, so that a new upload there retrains nothing."""
+    return _read_manifest(run).get("revisions", {})
+
+
+def keep_revisions(run: Path, revisions: Mapping[str, str]) -> None:
+    if revisions:
+        kept = {**revisions, **kept_revisions(run)}
+        write_json(run / MANIFEST, _read_manifest(run) | {"revisions": kept})
+
+
 def tested_files(run: Path) -> dict[str, Path]:
     """Each side of each test set that the folder has used, by its name in `tested/`."""
     return {file.name: file for file in (run / TESTED).glob("*") if file.suffix != ".tmp"}

@@ -8,6 +8,7 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import TrainingSettings
 from fairseq_pivot.experiment.config_file import load_config
 from fairseq_pivot.experiment.planning.choices import (
+    MODELS,
     choose_hyperparameters,
     choose_model,
     choose_subword_size,
@@ -83,7 +84,7 @@ def test_choices_grow_with_the_data(gpu):
     assert [choose_subword_size(n) for n in sizes] == sorted(map(choose_subword_size, sizes))
     seen = []
     for tokens, model in zip(sizes, models, strict=True):
-        schedule = choose_hyperparameters("direct", tokens, model, gpu, TrainingSettings())
+        schedule = choose_hyperparameters("direct", tokens, MODELS[model], gpu, TrainingSettings())
         assert 0 < schedule.warmup_updates < schedule.max_updates
         seen.append(schedule.max_updates * schedule.batch_tokens)
         assert seen[-1] > 3 * tokens
@@ -94,7 +95,8 @@ def test_a_stage_setting_wins_and_flags_add_up():
     stages = {"finetune": {"max_updates": 7, "flags": "--b"}}
     settings = TrainingSettings(max_updates=9, dropout=0.2, flags="--a", stages=stages)
     own, other = (
-        choose_hyperparameters(s, 10**5, "tiny", False, settings) for s in ("finetune", "direct")
+        choose_hyperparameters(s, 10**5, MODELS["tiny"], False, settings)
+        for s in ("finetune", "direct")
     )
     assert (own.max_updates, own.dropout, own.flags) == (7, 0.2, ("--a", "--b"))
     assert (other.max_updates, other.flags) == (9, ("--a",))
@@ -115,7 +117,9 @@ def test_a_users_metric_is_not_maximized_in_place_of_ours(planned):
 )
 def test_the_cooldown_stays_short_and_gentle_whatever_is_set_for_its_parent(given):
     def chosen(name, **more):
-        return choose_hyperparameters(name, 10**6, "tiny", False, TrainingSettings(**given | more))
+        return choose_hyperparameters(
+            name, 10**6, MODELS["tiny"], False, TrainingSettings(**given | more)
+        )
 
     parent, end = chosen("combined"), chosen("cooldown")
     assert (parent.max_updates, parent.learning_rate, parent.dropout) == (4000, 0.02, 0.3)

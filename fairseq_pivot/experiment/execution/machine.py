@@ -39,7 +39,14 @@ class Machine:
     @property
     def most_trainings(self) -> int:
         """How many trainings fit into memory at once."""
-        return max(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _TRAINING_BYTES, 1)
+        return max(_memory() // _TRAINING_BYTES, 1)
+
+    @property
+    def training_memory(self) -> int:
+        """The bytes of memory where trainings run. A cluster's are known only if they are set."""
+        if self.slurm:
+            return (self.slurm.memory_gb or 0) * 2**30 or sys.maxsize
+        return _memory()
 
     @property
     def trains_on_gpus(self) -> bool:
@@ -50,3 +57,7 @@ class Machine:
             return "Slurm"
         count, kind = (len(self.gpus), "GPU") if self.gpus else (self.cores, "CPU core")
         return f"{count} {kind}{'s' * (count > 1)}"
+
+
+def _memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

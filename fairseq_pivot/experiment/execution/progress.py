@@ -9,7 +9,7 @@ import rich.progress
 
 from fairseq_pivot.experiment.console import console, duration
 from fairseq_pivot.experiment.execution.graph import longest_chains
-from fairseq_pivot.experiment.layout import LOG
+from fairseq_pivot.experiment.layout import LOG, NOTE
 from fairseq_pivot.experiment.steps.step import Step
 from fairseq_pivot.files import shown_path
 
@@ -64,13 +64,13 @@ class Progress:
         head, log = f"[{self._ended}/{len(self._steps)}] {step.label}", step.folder(self._run) / LOG
         if status == 0:
             console.print(f"{head}: {duration(seconds)}")
-            shown = [line for line in log_tail(log) if line.startswith("WARNING: ")]
+            shown = [line for line in log_tail(log) if line.startswith(("WARNING: ", NOTE))]
         else:
             how = f"was killed by signal {-status}" if status < 0 else "failed"
             console.print(f"{head} {how}. The end of {shown_path(log)}:", style="red")
             shown = log_tail(log)[-_LOG_LINES:]
         for line in shown:
-            console.print("    " + line[:500])
+            console.print("    " + line.removeprefix(NOTE)[:500])
 
     def refresh(self) -> None:
         now = time.monotonic()

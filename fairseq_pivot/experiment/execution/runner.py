@@ -87,7 +87,7 @@ def require_success(failed: Sequence[Step]) -> None:
     if failed:
         raise PivotError(
             f"{', '.join(step.label for step in failed)} failed; see above. "
-            "Finished steps are kept, and the same command goes on from them."
+            "Mend the cause and run again: finished steps are kept."
         )
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import Model, StageSettings, TrainingSettings
 from fairseq_pivot.experiment.steps.training import Hyperparameters
+from fairseq_pivot.pretrained.defaults import ARCH, BATCH_TOKENS, FLAGS, learning_rate
+from fairseq_pivot.pretrained.hub import Located
 
 BYTES_PER_TOKEN = 4  # near enough in any script to size a schedule before subwords are learnt
 
@@ -18,6 +20,7 @@ class ModelDefaults(NamedTuple):
     batch_tokens: int
     cost: float  # of one token, with the tiny model's as 1
     small: bool = False  # trains with Muon on a fixed budget, also on a GPU
+    public: bool = False  # is only fine-tuned
 
 
 MODELS: dict[Model, ModelDefaults] = {
@@ -44,7 +47,12 @@ STAGES = {
     "combined": StageDefaults(effort=2, dropout=0.25),
     "cooldown": StageDefaults(effort=0.1, rate=0.15, dropout=0.05, ends="combined"),
     "finetune": StageDefaults(rate=0.25),
+    "adaptation": StageDefaults(rate=0.25),
+    "pretrained_tuned": StageDefaults(effort=2.5, rate=0.25),
 }
+# Of the settings for all stages, only these suit a public model too.
+_FOR_PUBLIC_MODELS = ("effort", "max_updates", "batch_tokens", "validate_every")
+_TINY_PARAMETERS = 4e6
 _SETTINGS_AS_FLAGS = {
     "--lr": ("learning_rate", float),
     "--dropout": ("dropout", float),
@@ -59,6 +67,12 @@ def choose_model(tokens: int, gpu: bool) -> Model:
     return "tiny" if tokens < 5e6 else "low_resource"
 
 
+def public_defaults(model: Located) -> ModelDefaults:
+    """How a public model is fine-tuned."""
+    cost = model.weight_bytes / 4 / _TINY_PARAMETERS
+    return ModelDefaults(ARCH, learning_rate(model), BATCH_TOKENS, cost, public=True)
+
+
 def choose_subword_size(tokens: int) -> int:
     """The number of subwords to learn from `tokens` of text."""
     return min(max(int(round(4 * math.sqrt(tokens), -2)), 500), 32000)
@@ -67,7 +81,7 @@ def choose_subword_size(tokens: int) -> int:
 def choose_hyperparameters(
     stage: str,
     tokens: int,
-    model: Model,
+    defaults: ModelDefaults,
     gpu: bool,
     settings: TrainingSettings,
     of_recipe: StageSettings | None = None,
@@ -76,9 +90,13 @@ def choose_hyperparameters(
 
     The config's settings for the stage win over the recipe's, and those over the common ones.
     """
-    defaults, own = MODELS[model], STAGES.get(stage, StageDefaults())
+    own = STAGES.get(stage, StageDefaults())
     of_recipe = of_recipe or StageSettings()
     given = _given([settings])
+    if defaults.public:
+        given = {name: given[name] for name in _FOR_PUBLIC_MODELS if name in given} | {
+            "flags": FLAGS
+        }
     if own.ends:
         given |= _scaled_down(_given([settings, settings.stages.get(own.ends)]), own)
         given.pop("warmup_updates", None)
@@ -86,7 +104,9 @@ def choose_hyperparameters(
     given |= later | {"flags": given["flags"] + later["flags"]}
 
     # A GPU can afford to train until validation stalls; elsewhere a known budget is spent.
-    schedule = given.get("schedule", "noam" if gpu and not defaults.small else "linear")
+    schedule = given.get(
+        "schedule", "noam" if gpu and not (defaults.small or defaults.public) else "linear"
+    )
     if given.get("continue_schedule") and schedule == "linear":
         raise PivotError("continue_schedule needs `schedule: noam`: a linear one ends at zero.")
     suits_muon = defaults.small and schedule == "linear"
@@ -94,16 +114,20 @@ def choose_hyperparameters(
     batch = given.get("batch_tokens", defaults.batch_tokens)
     # A small corpus needs more epochs than a large one, and a large model more than a small.
     budget = max((6500 if muon else 10_000) * math.sqrt(tokens * defaults.cost), 4 * tokens)
+    if defaults.public:  # one epoch over 250,000 tokens
+        budget = 500 * math.sqrt(tokens)
     budget *= given.pop("effort", 1) * (10 if schedule == "noam" else own.effort)
     budget *= of_recipe.effort or 1
     rounded = round(budget / batch, -1 if budget / batch < 2000 else -2)
     updates = given.get("max_updates", max(int(rounded), 100))
-    rate = defaults.learning_rate * (2.5 if muon else 1) * own.rate
-    shortest_warmup = min(updates // 5, 60 if muon else 200)
-    validations = 10 if schedule == "linear" else 100
+    rate = defaults.learning_rate * (2.5 if muon else 1) * (1 if defaults.public else own.rate)
+    shortest_warmup = min(updates // 5, 20 if defaults.public else 60 if muon else 200)
+    validations = 100 if schedule == "noam" else 2 if defaults.public else 10
     dropout = 0.3 if tokens < 100_000 else None
     if muon and defaults.small:
         dropout = own.dropout or dropout or 0.2
+    if defaults.public:
+        dropout = 0
     chosen: dict[str, Any] = {
         "architecture": defaults.architecture,
         "optimizer": "muon" if muon else "adam",

@@ -1,7 +1,7 @@
 """From a config and its clean text to the systems to build and the scores to take."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, product
 
@@ -9,10 +9,12 @@ from fairseq_pivot.corpus.settings import CorpusKey
 from fairseq_pivot.corpus.splits import input_files
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.evaluation import METRIC_NAMES
+from fairseq_pivot.evaluation.metrics import bleu_tokenizer
 from fairseq_pivot.experiment.config import Config, Model
 from fairseq_pivot.experiment.planning import recipes
 from fairseq_pivot.experiment.planning.choices import STAGES
 from fairseq_pivot.experiment.planning.methods import Method, as_method, load_method
+from fairseq_pivot.experiment.planning.pretrained import Pair, Pretrained
 from fairseq_pivot.experiment.planning.stages import System
 from fairseq_pivot.experiment.planning.texts import CleanText, Sides
 from fairseq_pivot.experiment.planning.trial import LeftOut, Trial
@@ -108,7 +110,7 @@ def trainings(targets: Iterable[Step]) -> list[Train]:
 def methods_of(config: Config) -> list[Method]:
     """The methods that the config names, with their settings checked."""
     known, chosen = dict(recipes.METHODS), []
-    for entry in config.methods or recipes.DEFAULT_METHODS:
+    for entry in config.methods or recipes.default_methods(config):
         if isinstance(entry, str) and ":" not in entry:
             if entry not in recipes.METHODS:
                 raise _unknown("methods", "method", entry, list(recipes.METHODS))
@@ -130,15 +132,19 @@ def split_step(config: Config) -> Split:
     languages, data = config.languages, config.data
     if config.subwords.model and not config.subwords.model.exists():
         raise PivotError(f"subwords.model: there is nothing at {config.subwords.model}.")
-    given = data.corpora(languages)
+    given, models = data.corpora(languages), list(map(set, config.pretrained_by_pair()))
     for pivot in languages.pivot:
         halves = {
             "source_pivot": (languages.source, pivot),
             "pivot_target": (pivot, languages.target),
         }
         for key, pair in halves.items():
-            if CorpusKey(pair) not in given:
-                raise PivotError(f"data.{key} must name the {'-'.join(pair)} corpus.")
+            stand_ins = set(pair), {languages.source, languages.target}
+            if CorpusKey(pair) not in given and not any(one in models for one in stand_ins):
+                name = "-".join(pair)
+                raise PivotError(
+                    f"data.{key} must name the {name} corpus, or pretrained.{name} a model."
+                )
     files = [File.given(file) for file in input_files(languages, data)]
     return Split(label="split", languages=languages, data=data, files=files)
 
@@ -150,7 +156,9 @@ def largest_tokens(config: Config, text: CleanText) -> int:
     return max((sample.tokens for sample in samples), default=0)
 
 
-def trials(config: Config, text: CleanText, model: Model, gpu: bool) -> Iterator[Trial]:
+def trials(
+    config: Config, text: CleanText, model: Model, gpu: bool, pretrained: Mapping[Pair, Pretrained]
+) -> Iterator[Trial]:
     """Every point of the sweep, in each direction, with all the pivots."""
     languages, sweeps, available = config.languages, _sweeps(config, text), text.splits.train
     direct = CorpusKey((languages.source, languages.target))
@@ -170,7 +178,7 @@ def trials(config: Config, text: CleanText, model: Model, gpu: bool) -> Iterator
         sizes |= {key: None for key in available if key.origin not in ("real", "upper_bound")}
         corpora = {key: text.corpus(key, size, seed) for key, size in sizes.items() if size != 0}
         pivots = () if pivot_size == 0 else languages.pivot
-        yield Trial(config, text, model, gpu, seed, source, target, pivots, corpora)
+        yield Trial(config, text, model, gpu, seed, source, target, pivots, corpora, pretrained)
 
 
 def _sweeps(config: Config, text: CleanText) -> dict[CorpusKey, str]:
@@ -192,6 +200,7 @@ def _entry(method: Method, variant: str | None, trial: Trial) -> Entry:
             source=sides[trial.source],
             reference=sides[trial.target],
             language=trial.target,
+            tokenizer=bleu_tokenizer(trial.target),
             metrics=metrics,
         )
 

@@ -1,10 +1,13 @@
 """The methods. Each is a recipe: a function from a trial to the system that it builds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from fairseq_pivot.corpus.settings import CorpusKey
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.experiment.config import Config
 from fairseq_pivot.experiment.planning.choices import choose_model
 from fairseq_pivot.experiment.planning.methods import Method, Recipe, all_pivots, as_method
 from fairseq_pivot.experiment.planning.stages import Stage, System
@@ -96,7 +99,7 @@ def multilingual_many_to_one(trial: Trial) -> System:
 @all_pivots
 def teacher_student(trial: Trial) -> System:
     """Learn from real source sentences with synthetic targets (after Chen et al. 2017)."""
-    texts = (*_forward_translated(trial), *_from_plain_source(trial), *trial.direct)
+    texts = (*_forward_translated(trial), *trial.direct)
     return System([trial.bundle(trial.train("student", *texts))])
 
 
@@ -107,19 +110,53 @@ def back_translation(trial: Trial) -> System:
 
 
 @all_pivots
-def combined(trial: Trial) -> System:
+def combined(trial: Trial, retranslate: bool = True) -> System:
     """The halves of the cascade, joined and trained on all kinds of synthetic pairs."""
-    texts = (
-        *(*_back_translated(trial), *_forward_translated(trial)),
-        *(*_from_plain_source(trial), *_from_plain_pivot(trial), *trial.direct),
-    )
-    # Each side starts from the pivot with which its language has the most text.
-    firsts, seconds = zip(*map(_halves, trial.each_pivot()), strict=True)
-    encoder, decoder = (max(halves, key=lambda half: half.size) for halves in (firsts, seconds))
+    texts = (*_synthetic(trial, retranslate), *trial.direct)
+    encoder = _largest_stage(trial, [(trial.source, pivot) for pivot in trial.pivots])
+    decoder = _largest_stage(trial, [(pivot, trial.target) for pivot in trial.pivots])
     stage = trial.train("combined", *texts, encoder=encoder, decoder=decoder)
     if stage.step.hyperparameters.schedule == "linear":  # the other stops when nothing more helps
         stage = trial.train("cooldown", *texts, encoder=stage, decoder=stage)
     return System([trial.bundle(stage, name="combined")])
+
+
+def _model_alone(trial: Trial) -> list[Trial]:
+    return [replace(trial, pivots=(), corpora={}, seed=trial.config.seeds[0])]
+
+
+@partial(Method, trials=_model_alone)
+def pretrained(trial: Trial) -> System:
+    """The pretrained source-target model, as it comes."""
+    model = trial.pretrained.get((trial.source, trial.target))
+    if not model or not model.knows(trial.source, trial.target):
+        raise LeftOut(f"`pretrained` names no model that knows {trial.pair}")
+    return System([model.as_it_comes(trial.source, trial.target)])
+
+
+@partial(Method, trials=lambda trial: [trial])
+def pretrained_tuned(trial: Trial, retranslate: bool = True) -> System:
+    """A pretrained model, fine-tuned on the real and the synthetic pairs.
+
+    With none for the source-target pair, a public pivot-target model learns to read the source.
+    """
+    pair, texts = (trial.source, trial.target), (*_synthetic(trial, retranslate), *trial.direct)
+    if model := trial.pretrained.get(pair):
+        parent = model.as_parent(pair, texts)
+    else:
+        teachers = ((p, trial.pretrained.get((p, trial.target))) for p in trial.pivots)
+        public = [(pivot, model) for pivot, model in teachers if model and model.located.is_public]
+        if not public:
+            raise LeftOut(f"`pretrained` names no model that writes {trial.target}")
+        pivot, model = public[0]
+        parent = model.as_parent(pair, texts, through=trial.pivot_model(pivot, trial.target))
+    return System([trial.bundle(trial.train("pretrained_tuned", *texts, parent=parent))])
+
+
+def _largest_stage(trial: Trial, pairs: list[tuple[str, str]]) -> Stage | None:
+    """The model of whichever of these pivot pairs has the largest corpus, if any has one."""
+    stages = (trial.pivot_stage(*pair) for pair in pairs if trial.texts(*pair))
+    return max(stages, key=lambda stage: stage.size, default=None)
 
 
 def _halves(trial: Trial) -> tuple[Stage, Stage]:
@@ -134,51 +171,57 @@ def _stepwise_from(first: Stage, trial: Trial) -> System:
     return trial.fine_tuned(trial.bundle(first, second), encoder=second, decoder=second)
 
 
+def _synthetic(trial: Trial, retranslate: bool) -> list[Text]:
+    """Every kind of synthetic source-target pairs that the trial's text and models give."""
+    texts = [*_back_translated(trial), *_forward_translated(trial)]
+    for pivot in trial.pivots:
+        routes = [pivot, trial.source], [pivot, trial.target]
+        texts += _through(trial, trial.plain(pivot), *routes)
+        if retranslate and (pivot, trial.target) in trial.pretrained:
+            sides = [text.with_sides(pivot) for text in trial.texts(pivot, trial.target)]
+            texts += _through(trial, sides, *routes)
+    return texts
+
+
 def _forward_translated(trial: Trial) -> list[Text]:
-    """The source-pivot corpora, with the pivot side translated into the target."""
-    return [
-        trial.translated(text, trial.pivot_model(pivot, trial.target))
-        for pivot in trial.pivots
-        for text in trial.texts(trial.source, pivot)
-    ]
+    """The source-pivot corpora and plain source text, translated into the target."""
+    source, target, texts = trial.source, trial.target, []
+    for pivot in trial.pivots:
+        texts += _through(trial, trial.texts(source, pivot), [pivot, target])
+        texts += _through(trial, trial.plain(source), [source, pivot, target])
+    return texts
 
 
 def _back_translated(trial: Trial) -> list[Text]:
     """The pivot-target corpora and plain target text, translated into the source."""
     source, target, texts = trial.source, trial.target, []
     for pivot in trial.pivots:
-        for text in trial.texts(pivot, target):
-            texts.append(trial.translated(text, trial.pivot_model(pivot, source)))
-        for text in trial.plain(target):
-            models = trial.pivot_model(target, pivot), trial.pivot_model(pivot, source)
-            texts.append(trial.translated(text, *models))
+        texts += _through(trial, trial.texts(pivot, target), [pivot, source])
+        texts += _through(trial, trial.plain(target), [target, pivot, source])
     return texts
 
 
-def _from_plain_source(trial: Trial) -> list[Text]:
-    """Plain source text, translated by each cascade."""
-    return [
-        trial.translated(text, *cascade(one).bundles)
-        for one in trial.each_pivot()
-        for text in trial.plain(trial.source)
-    ]
+def _through(trial: Trial, texts: Sequence[Text], *routes: list[str]) -> list[Text]:
+    """The texts, translated along each route of languages. None if a route lacks a model."""
+    pairs = [pair for route in routes for pair in pairwise(route)]
+    if not all(pair in trial.pretrained or trial.texts(*pair) for pair in pairs):
+        return []
+    for route in routes if texts else ():
+        models = [trial.pivot_model(*pair) for pair in pairwise(route)]
+        texts = [trial.translated(text, *models) for text in texts]
+    return list(texts)
 
 
-def _from_plain_pivot(trial: Trial) -> list[Text]:
-    """Plain pivot text, translated into the source and into the target."""
-    texts = []
-    for pivot in trial.pivots:
-        for text in trial.plain(pivot):
-            with_source = trial.translated(text, trial.pivot_model(pivot, trial.source))
-            texts.append(trial.translated(with_source, trial.pivot_model(pivot, trial.target)))
-    return texts
+def default_methods(config: Config) -> list[Method]:
+    named = (config.languages.source, config.languages.target) in config.pretrained_by_pair()
+    return [direct, cascade, combined, *([pretrained, pretrained_tuned] if named else [])]
 
 
 _RECIPES: tuple[Recipe, ...] = (
     *(direct, upper_bound, cascade, merge, merge_adapter, stepwise, stepwise_crosslingual),
     *(multilingual, multilingual_many_to_one, teacher_student, back_translation, combined),
+    *(pretrained, pretrained_tuned),
 )
 METHODS = {method.name: method for method in map(as_method, _RECIPES)}
-DEFAULT_METHODS = (direct, cascade, combined)
 SCRIPTED = (merge, stepwise, combined)  # those that have a script in shell/
 WITHOUT_PIVOT_TEXT = direct  # what every pivot method becomes at the pivot size 0

@@ -6,7 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from fairseq_pivot.experiment.layout import BEST
+from fairseq_pivot.experiment.planning.choices import ModelDefaults
 from fairseq_pivot.experiment.steps.bundles import BundleStep, Export
+from fairseq_pivot.experiment.steps.pretrained import origins
 from fairseq_pivot.experiment.steps.step import File
 from fairseq_pivot.experiment.steps.subwords import Segment, Vocabulary
 from fairseq_pivot.experiment.steps.training import Train
@@ -22,7 +24,7 @@ class Stage:
     step: Train
     segmented: Segment
     size: int  # of its training text, in lines
-    cost: float  # of one token, with the tiny model's as 1
+    model: ModelDefaults
     corpora: Mapping[str, int]  # the user's corpora that it and its parents have seen
     encoder_parent: "Stage | None"
 
@@ -67,18 +69,22 @@ def export(encoder: Stage, decoder: Stage, adapter: bool, name: str | None) -> E
     while parent and one_pair:
         earlier.append(parent.training_text(parent.source))
         parent = parent.encoder_parent
+    provenance = {"pairs": {**encoder.corpora, **decoder.corpora}, "seed": decoder.step.seed}
+    if pretrained := origins([encoder.step, decoder.step]):
+        provenance["pretrained"] = pretrained
     return Export(
         label=f"model.{name or decoder.step.stage}.{source}-{target}",
         source=source,
         target=target,
-        cost=decoder.cost,
+        cost=decoder.model.cost,
+        public=decoder.model.public,
         encoder=encoder.checkpoint,
         decoder=decoder.checkpoint,
         subwords=(encoder.reads.subwords, decoder.writes.subwords),
         training_text=text,
         earlier_source_texts=tuple(file for file in earlier if not text or file != text[0]),
         adapter_data=encoder.step.data if adapter else None,
-        provenance={"pairs": {**encoder.corpora, **decoder.corpora}, "seed": decoder.step.seed},
+        provenance=provenance,
     )
 
 

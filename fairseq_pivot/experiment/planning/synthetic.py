@@ -10,11 +10,13 @@ from fairseq_pivot.experiment.steps.translation import Translate
 
 LINES_PER_SHARD = 100_000  # a shard is one step, whose work is lost if it is interrupted
 _LENGTH_PENALTY = 1.6  # beam search writes too little, and a student would write less again
+_PUBLIC_BEAM_SIZE = 2  # a public model costs tens of times as much a line
 
 
 def with_translation(text: Text, models: Sequence[BundleStep], valid_too: bool) -> Text:
     """`text` with one more side: the one that the first model reads, translated by all in turn."""
     old, new = models[0].source, models[-1].target
+    public = models[-1].public
     work_per_line = text.tokens * sum(model.cost for model in models) / text.size
 
     def extended(sides: Sides, size: int) -> Sides:
@@ -26,7 +28,8 @@ def with_translation(text: Text, models: Sequence[BundleStep], valid_too: bool) 
                 text=sides[old],
                 start=start,
                 lines=LINES_PER_SHARD,
-                length_penalty=_LENGTH_PENALTY,
+                beam_size=_PUBLIC_BEAM_SIZE if public else 5,
+                length_penalty=1 if public else _LENGTH_PENALTY,
             )
             for start in range(0, size, LINES_PER_SHARD)
         )

@@ -9,6 +9,12 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import Config, Model, StageSettings
 from fairseq_pivot.experiment.planning import stages, synthetic, vocabularies
 from fairseq_pivot.experiment.planning.choices import MODELS, choose_hyperparameters
+from fairseq_pivot.experiment.planning.pretrained import (
+    Parent,
+    Pretrained,
+    better_of,
+    vocabularies_of,
+)
 from fairseq_pivot.experiment.planning.stages import Stage, System
 from fairseq_pivot.experiment.planning.texts import CleanText, Sides, Text, repeats
 from fairseq_pivot.experiment.steps.bundles import BundleStep
@@ -41,6 +47,7 @@ class Trial:
     # All that the point has, also for other pivots and the other direction. One subword model is
     # learnt from it, which lets those share stages.
     corpora: Mapping[CorpusKey, Text]
+    pretrained: Mapping[tuple[str, str], Pretrained]  # by the languages that each reads and writes
 
     @property
     def pair(self) -> str:
@@ -105,6 +112,7 @@ class Trial:
         *texts: Text,
         encoder: Stage | None = None,
         decoder: Stage | None = None,
+        parent: Parent | None = None,
         freeze_encoder: bool = False,
         denoise: bool = False,
         adapter: bool = False,
@@ -113,6 +121,7 @@ class Trial:
         """Train on `texts`, each side starting from the best checkpoint of its parent.
 
         Several texts make a source-target model, and a small one among them is repeated.
+        `parent` is a pretrained model to fine-tune instead, with its own subwords.
         `settings` are those of the config's `training` section, for this stage.
         """
         if not name.isidentifier():
@@ -124,26 +133,32 @@ class Trial:
         (source, target) = tuple(texts[0].train) if len(texts) == 1 else (self.source, self.target)
         largest = max(text.tokens for text in texts)
         parts = [(text, repeats(text.tokens, largest)) for text in texts]
-        sides = self._vocabularies(texts, encoder if freeze_encoder else None)
+        if parent:
+            model, sides = parent.model, vocabularies_of(parent.step)
+            checkpoints = (parent.checkpoint, parent.checkpoint)
+        else:
+            model = MODELS[self.model]
+            sides = self._vocabularies(texts, encoder if freeze_encoder else None)
+            checkpoints = (encoder and encoder.checkpoint, decoder and decoder.checkpoint)
         valid = self._validation_set(texts, source, target)
         segmented = vocabularies.segment(parts, valid, (source, target), sides)
 
         tokens = sum(text.tokens * times for text, times in parts) * (1 + denoise)
         chosen = choose_hyperparameters(
-            name, tokens, self.model, self.gpu, self.config.training, StageSettings(**settings)
+            name, tokens, model, self.gpu, self.config.training, StageSettings(**settings)
         )
-        cost = MODELS[self.model].cost
         step = Train(
             label=f"train.{name}.{source}-{target}",
-            work=chosen.max_updates * chosen.batch_tokens * cost,
+            work=chosen.max_updates * chosen.batch_tokens * model.cost,
             stage=name,
             languages=(source, target),
             subword_size=vocabularies.subword_size(sides[1]),
             hyperparameters=chosen,
             seed=self.seed,
             data=vocabularies.binarize(segmented),
-            encoder=encoder.checkpoint if encoder else None,
-            decoder=decoder.checkpoint if decoder else None,
+            encoder=checkpoints[0],
+            decoder=checkpoints[1],
+            pretrained=parent.step.bundle if parent and model.public else None,
             freeze_encoder=freeze_encoder,
             denoise=denoise,
             adapter_data=encoder.step.data if adapter and encoder else None,
@@ -151,7 +166,7 @@ class Trial:
         )
         origins: list[Text | Stage] = [*filter(None, (encoder, decoder)), *texts]
         corpora = {name: size for origin in origins for name, size in origin.corpora.items()}
-        return Stage(step, segmented, sum(text.size for text in texts), cost, corpora, encoder)
+        return Stage(step, segmented, sum(text.size for text in texts), model, corpora, encoder)
 
     def pivot_stage(self, source: str, target: str) -> Stage:
         """Train a model into or out of a pivot. All methods and both directions share it."""
@@ -160,13 +175,25 @@ class Trial:
         roles = {languages.source: "source", languages.target: "target"}
         name = "_".join(roles.get(language, "pivot") for language in (source, target))
         text, parent = self.corpus(source, target), None
-        if name == "pivot_source":  # another encoder has already learnt to read the pivot
+        if name == "pivot_source" and self.texts(source, languages.target):
+            # That encoder has already learnt to read the pivot.
             parent = self.pivot_stage(source, languages.target)
         return forward.train(name, text, encoder=parent)
 
     def pivot_model(self, source: str, target: str) -> BundleStep:
-        """The bundle that translates into or out of a pivot."""
-        return self.bundle(self.pivot_stage(source, target))
+        """The bundle that translates into or out of a pivot: a pretrained model, or else ours.
+
+        A pretrained one is adapted to the pair's corpus, and the better on validation is kept.
+        """
+        if not (model := self.pretrained.get((source, target))):
+            return self.bundle(self.pivot_stage(source, target))
+        knows, texts = model.knows(source, target), self.texts(source, target)
+        if knows and not (texts and model.settings.adapt):
+            return model.as_it_comes(source, target)
+        text = self.corpus(source, target)
+        parent = model.as_parent((source, target), [text])
+        adapted = self.bundle(self.train("adaptation", text, parent=parent))
+        return better_of(model.as_it_comes(source, target), adapted, text) if knows else adapted
 
     def translated(self, text: Text, *models: Stage | BundleStep) -> Text:
         """Synthetic pairs: the side of `text` that the first model reads, through all in turn.
@@ -182,9 +209,8 @@ class Trial:
                     f"{model.label} cannot translate {' or '.join(sorted(available))}."
                 )
         text = synthetic.with_translation(text, bundles, valid_too=not self._real_valid)
-        if {self.source, self.target} <= set(text.train):
-            text = text.with_sides(self.source, self.target)
-        return text
+        ends = self.source, self.target
+        return text.with_sides(*ends) if set(ends) <= set(text.train) else text
 
     def bundle(
         self,
@@ -222,7 +248,9 @@ class Trial:
     def _real_valid(self) -> Sides:
         """The source-target validation set, unless it is tiny and the pivot corpora have more."""
         sides, size = self.text.valid(self.source, self.target)
-        return sides if size >= min(FEW_LINES, max(self.text.splits.valid.values())) else {}
+        return (
+            sides if size >= min(FEW_LINES, max(self.text.splits.valid.values(), default=0)) else {}
+        )
 
     def _validation_set(self, texts: tuple[Text, ...], source: str, target: str) -> Sides:
         real = self._real_valid if (source, target) == (self.source, self.target) else {}
@@ -237,7 +265,9 @@ class Trial:
         """The encoder's and the decoder's. An encoder can go on with the source or any pivot."""
         settings, pivots = self.config.subwords, set(self.config.languages.pivot)
         sources, targets = {text.source for text in texts}, {text.target for text in texts}
-        if not settings.per_stage:
+        # Where a pretrained model stands in for a corpus, only synthetic text has that language.
+        covered = {language for text in self._pivot_corpora for language in text.train}
+        if not settings.per_stage and (not self.pivots or sources | targets <= covered):
             pairs = [text for text in self.corpora.values() if text.origin != "plain"]
             step = vocabularies.learn(
                 "pivot" if self.pivots else "direct", pairs, settings, self.seed

@@ -24,8 +24,8 @@ def learn(label: str, texts: Sequence[Text], settings: SubwordSettings, seed: in
     size = None if settings.model else settings.size or choose_subword_size(tokens)
     return LearnSubwords(
         label=f"subwords.{label}",
-        train=_by_language(text.train for text in texts),
-        valid=_by_language(text.valid for text in texts),
+        train=by_language(text.train for text in texts),
+        valid=by_language(text.valid for text in texts),
         subwords=settings.model_copy(update={"size": size, "model": None, "per_stage": False}),
         model=File.given(settings.model) if settings.model else None,
         seed=seed,
@@ -75,7 +75,8 @@ def binarize(text: Segment) -> File:
     return Binarize(label=label, languages=text.languages, text=text / ".") / "data"
 
 
-def _by_language(texts: Iterable[Sides]) -> Sides:
+def by_language(texts: Iterable[Sides]) -> Sides:
+    """The files of several texts, joined for each language."""
     files: Sides = {}
     for sides in texts:
         for language, side in sides.items():

@@ -16,6 +16,7 @@ class BundleStep(Step):
     source: str
     target: str
     cost: float = Field(default=1, exclude=True)  # of one token, with the tiny model's as 1
+    public: bool = Field(default=False, exclude=True)  # of a public model's architecture
 
     @property
     def bundle(self) -> File:

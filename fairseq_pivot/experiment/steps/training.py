@@ -50,6 +50,7 @@ class Train(Step):
     data: File
     encoder: File | None = None  # the parents' checkpoints
     decoder: File | None = None
+    pretrained: File | None = None  # the bundle of a public model to start from
     freeze_encoder: bool = False
     denoise: bool = False
     adapter_data: File | None = None
@@ -97,6 +98,7 @@ class Train(Step):
         inherited = {
             "encoder-checkpoint": self.encoder,
             "decoder-checkpoint": self.decoder,
+            "pretrained": self.pretrained,
             "adapter-data": self.adapter_data,
         }
         words = [self.data, *(self.flag_files.get(word, word) for word in self.flags())]

@@ -21,11 +21,13 @@ class Translate(Step):
     text: Side
     start: int
     lines: int
+    beam_size: int = 5
     length_penalty: float
 
     def run(self) -> None:
         shard = list(islice(read_side(self.text), self.start, self.start + self.lines))
-        write_hypotheses(translate(self.bundles, shard, length_penalty=self.length_penalty))
+        search = {"beam_size": self.beam_size, "length_penalty": self.length_penalty}
+        write_hypotheses(translate(self.bundles, shard, **search))
 
 
 class Score(Step):
@@ -37,6 +39,7 @@ class Score(Step):
     source: Side
     reference: Side
     language: str  # of the reference
+    tokenizer: str  # BLEU's, which for some languages depends on what is installed
     metrics: tuple[str, ...]
 
     def run(self) -> None:
