@@ -74,7 +74,7 @@ def write_pretrained(
     length_ratio: float,
 ) -> None:
     """Fill the folder `draft` with a bundle of a public model."""
-    description, notes = weights.description, weights.description.notes
+    description = weights.description
     prompt, model = description.prompt(source, target), weights.build()
     weights.write(model, draft / bundle.TRANSFORMERS, prompt)
     write_ctranslate2(model, description, draft / bundle.ENGINE)
@@ -95,18 +95,24 @@ def write_pretrained(
             "architecture": description.family.name,
             "versions": {package: version(package) for package in packages},
         },
-        pretrained=bundle.Pretrained(
-            name=notes.name,
-            revision=notes.revision,
-            licence=notes.licence,
-            related=notes.related,
-            unlearnt=description.unlearnt(source, target),
-            added_letters=notes.letters,
-            source_prefix=list(prompt.source),
-            target_prefix=list(prompt.target),
-            text_pieces=len(description.text_pieces),
-        ),
+        pretrained=summarise(description, source, target),
     ).write(draft)
+
+
+def summarise(model: Description, source: str, target: str) -> bundle.Pretrained:
+    """What a manifest says of `model`, for this language pair."""
+    notes, prompt = model.notes, model.prompt(source, target)
+    return bundle.Pretrained(
+        name=notes.name,
+        revision=notes.revision,
+        licence=notes.licence,
+        related=notes.related,
+        unlearnt=model.unlearnt(source, target),
+        added_letters=notes.letters,
+        source_prefix=list(prompt.source),
+        target_prefix=list(prompt.target),
+        text_pieces=len(model.text_pieces),
+    )
 
 
 def _subwords(model: Description, role: Role, folder: Path) -> SentencePiece:

@@ -12,14 +12,21 @@ from torch.nn.functional import cosine_similarity
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference import bundle
+from fairseq_pivot.inference.export_pretrained import summarise
+from fairseq_pivot.pretrained import hub
+from fairseq_pivot.pretrained.description import Description
+from fairseq_pivot.pretrained.network import Weights
 from fairseq_pivot.text.marks import WORD_START, is_text
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import ROW_PER_TOKEN, SIDES, Checkpoint, Side, Stage
+from fairseq_pivot.transfer.pretrained import weights_in
 
 NEIGHBOURS = 10
 _SUBWORDS = {"encoder": bundle.SOURCE_SUBWORDS, "decoder": bundle.TARGET_SUBWORDS}
-_BY_SYMBOL = {f"{side}.{table}": side for side in SIDES for table in ROW_PER_TOKEN}
+_BY_SYMBOL = {
+    f"{side}.{table}": side for side in SIDES for table in (*ROW_PER_TOKEN, "output_bias")
+}
 
 
 class Inspected:
@@ -28,25 +35,44 @@ class Inspected:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._manifest = bundle.Manifest.read(path) if path.is_dir() else None
-        self._checkpoint = Checkpoint.read(path / bundle.CHECKPOINT if self._manifest else path)
-        self._symbols = self._checkpoint.record["symbols"] if self._checkpoint.record else {}
+        self._origin: Description | None = None
+        self._stage: Any  # None for a public model as it comes
+        if self._manifest and self._manifest.pretrained:
+            located = hub.locate(str(path.absolute()))
+            self._hold_public(Weights.read(located.description, located.model_folder))
+            self._arch, self._stage = None, self._manifest.provenance.get("training")
+            return
+        checkpoint = Checkpoint.read(path / bundle.CHECKPOINT if self._manifest else path)
+        self._arch, self._stage = checkpoint.arch, checkpoint.stage
+        if checkpoint.is_pretrained:
+            self._hold_public(weights_in(checkpoint))
+            return
+        self._symbols = checkpoint.record["symbols"] if checkpoint.record else {}
         self._weights: dict[str, torch.Tensor] = {
             name: tensor
-            for name, tensor in self._checkpoint.state["model"].items()
+            for name, tensor in checkpoint.state["model"].items()
             if not name.endswith((".version", "._float_tensor"))  # buffers that hold no weight
         }
 
+    def _hold_public(self, weights: Weights) -> None:
+        """Take a public model's tensors, with its embeddings named like fairseq's."""
+        self._origin = weights.description
+        self._symbols = dict.fromkeys(SIDES, weights.description.pieces)
+        self._weights = {n.replace(".stack.", ".", 1): t for n, t in weights.tensors.items()}
+
     def summary(self) -> dict[str, Any]:
-        options = self._checkpoint.options("model")
         distinct = {tensor.data_ptr(): tensor.numel() for tensor in self._weights.values()}
         provenance = self._manifest.provenance if self._manifest else {}
-        return {
-            "architecture": provenance.get("architecture", options.get("arch")),
+        facts = {
+            "architecture": provenance.get("architecture", self._arch),
             "parameters": sum(distinct.values()),
             "dictionaries": {side: len(symbols) for side, symbols in self._symbols.items()},
-            "training": self._checkpoint.stage,
-            **({"bundle": asdict(self._manifest)} if self._manifest else {}),
+            "training": self._stage,
         }
+        if self._origin:
+            pair = asdict(self._manifest) if self._manifest else self._stage
+            facts["pretrained"] = summarise(self._origin, pair["source_lang"], pair["target_lang"])
+        return facts | ({"bundle": asdict(self._manifest)} if self._manifest else {})
 
     def differences(self, other: "Inspected") -> dict[str, dict[str, Any]]:
         """For each tensor of either model, a `status` and the largest difference of a value.
@@ -109,8 +135,11 @@ def describe(facts: dict[str, Any]) -> Iterator[str]:
     """The lines of text for a `summary`, with any `differences` and `neighbours` added to it."""
     sizes = "".join(f", {n:,} {side} symbols" for side, n in facts["dictionaries"].items())
     yield f"{facts['architecture']}: {facts['parameters']:,} parameters{sizes}"
-    yield "Training, latest stage first:"
-    yield from _stages(facts["training"], "  ", "")
+    if "pretrained" in facts:
+        yield from bundle.describe_pretrained(facts["pretrained"])
+    if facts["training"]:
+        yield "Training, latest stage first:"
+        yield from _stages(facts["training"], "  ", "")
     if manifest := facts.get("bundle"):
         yield f"Sentences of over {manifest['max_source_pieces']} pieces are translated in parts."
         for title in ("provenance", "scores"):
