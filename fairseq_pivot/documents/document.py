@@ -61,8 +61,7 @@ class Document:
     @property
     def target_tag(self) -> str:
         """The target language as a BCP 47 tag."""
-        *parts, variants = usual_tag(self.target_lang)
-        return "-".join(filter(None, (*parts, *variants)))
+        return usual_code(self.target_lang)
 
     def check_language(self, position: int, stated: str | None, is_target: bool = False) -> None:
         """Refuse a file that names another language than the model reads, or writes."""
@@ -136,6 +135,12 @@ def usual_tag(code: str) -> Tag:
     language = "fil" if tag.language == "fil" else min(equivalent_codes(code), key=len)
     is_implied = tag.script == script_of(f"{language}-{tag.region}") and language != "zh"
     return tag._replace(language=language, script="" if is_implied else tag.script)
+
+
+def usual_code(code: str) -> str:
+    """`usual_tag`, written as a BCP 47 tag."""
+    *parts, variants = usual_tag(code)
+    return "-".join(filter(None, (*parts, *variants)))
 
 
 def contradicts(stated: str, ours: str) -> bool:

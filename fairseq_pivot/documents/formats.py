@@ -22,6 +22,7 @@ _SUFFIXES = {
     "markdown": "md markdown mdown mkd",
     "html": "html htm xhtml",
 }
+SUFFIXES = [f".{suffix}" for suffixes in _SUFFIXES.values() for suffix in suffixes.split()]
 # Translated line by line, these would come out broken.
 _UNSUPPORTED = {
     "Save it as HTML or plain text": "doc docx odt rtf pdf epub mobi pages ppt pptx odp idml",

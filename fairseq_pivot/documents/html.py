@@ -11,7 +11,7 @@ from fairseq_pivot.documents.codes import Code, Codes, has_letters
 from fairseq_pivot.documents.document import Document, Passage, contradicts
 from fairseq_pivot.documents.html_tokens import Token, Tokenizer
 from fairseq_pivot.documents.text_file import Edit
-from fairseq_pivot.text.languages import script_of
+from fairseq_pivot.text.languages import is_right_to_left
 
 DECLARED_ENCODING = r"""(?i)<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?([\w.:-]+)"""
 # The syntax of Jinja, Liquid, Hugo and their kind.
@@ -19,7 +19,6 @@ TEMPLATE = r"\{\{[^{}]*\}\}\}?|\{%[^{}]*%\}|\{#[^{}]*#\}|<%[^%]*%>"
 
 _TEXT_ATTRIBUTES = ("alt", "aria-description", "aria-label", "label", "placeholder", "title")
 _TEXT_METADATA = re.compile(r"(?:og:|twitter:)?(?:description|title)|keywords", re.IGNORECASE)
-_RIGHT_TO_LEFT = ("Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa")
 _escape = partial(html.escape, quote=False)
 
 
@@ -149,7 +148,7 @@ def _declarations(document: Document, tokens: list[Token]) -> Iterator[Edit]:
     """State the new language, its direction and, where it has come to matter, the encoding."""
     text = document.file.text
     direction, old_direction = (
-        "rtl" if script_of(code) in _RIGHT_TO_LEFT else "ltr"
+        "rtl" if is_right_to_left(code) else "ltr"
         for code in (document.target_lang, document.source_lang)
     )
     needs_charset = not text.isascii() and not re.search(DECLARED_ENCODING, text)

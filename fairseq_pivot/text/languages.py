@@ -31,6 +31,7 @@ _UNSPACED_SCRIPTS = frozenset(
     {"Thai", "Laoo", "Tibt", "Mymr", "Khmr", "Tale", "Talu", "Lana", "Tavt", "Bali", "Java"}
     | {"Jpan", "Hira", "Kana", "Hrkt", "Bopo", "Hanb", "Hani", "Hans", "Hant", "Yiii"}
 )
+_RIGHT_TO_LEFT = ("Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa")
 
 _GETTEXT_SCRIPTS = {"latin": "latn", "cyrillic": "cyrl", "devanagari": "deva", "arabic": "arab"}
 # Languages that software files under a region of a neighbour.
@@ -128,6 +129,11 @@ def usual_variety(code: str) -> Tag:
 def is_written_without_spaces(code: str) -> bool:
     """Whether the script of `code` puts no spaces between words."""
     return script_of(code) in _UNSPACED_SCRIPTS
+
+
+def is_right_to_left(code: str) -> bool:
+    """Whether the script of `code` runs from right to left."""
+    return script_of(code) in _RIGHT_TO_LEFT
 
 
 def is_unspaced_text(text: str) -> bool:
