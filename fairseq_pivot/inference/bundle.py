@@ -10,8 +10,9 @@ from typing import Any, TypedDict
 
 from fairseq_pivot.errors import PivotError, check_format
 from fairseq_pivot.files import read_json, shown_path, write_json
+from fairseq_pivot.inference.model_card import write_card
 from fairseq_pivot.text import dictionary
-from fairseq_pivot.text.marks import SPECIALS
+from fairseq_pivot.text.marks import SPECIALS, is_filler
 
 FORMAT_VERSION = 1
 PRETRAINED_FORMAT_VERSION = 2  # of a public model, and the newest that is read
@@ -87,9 +88,11 @@ class Manifest:
             raise PivotError(f"{path} is damaged ({error!r}). Export the model again.") from error
 
     def write(self, bundle: Path) -> None:
+        """Write the manifest, and the model card that follows from it."""
         version = PRETRAINED_FORMAT_VERSION if self.pretrained else FORMAT_VERSION
         stated = {key: value for key, value in asdict(self).items() if value is not None}
         write_json(bundle / MANIFEST, {"format": version, **stated})
+        write_card(bundle, self)
 
 
 @contextmanager
@@ -108,9 +111,12 @@ def drafted(out: Path) -> Iterator[Path]:
         draft.rename(out)
 
 
-def add_scores(bundle: Path, scores: Mapping[str, Any]) -> None:
-    """Store `scores` in the bundle, in place of any that it holds."""
-    replace(Manifest.read(bundle), scores=dict(scores)).write(bundle)
+def add_scores(bundle: Path, scores: Mapping[str, Any], **provenance: Any) -> None:
+    """Store `scores` in the bundle, in place of any that it holds, and further `provenance`."""
+    manifest = Manifest.read(bundle)
+    replace(manifest, scores=dict(scores), provenance=manifest.provenance | provenance).write(
+        bundle
+    )
 
 
 def dictionary_path(bundle: Path, language: str) -> Path:
@@ -130,6 +136,17 @@ def read_dictionary(bundle: Path, language: str) -> list[str]:
         return list(dictionary.read_dictionary(path))
     except (ValueError, FileNotFoundError) as error:
         raise _damaged(path) from error
+
+
+def converted_symbols(bundle: Path, side: str) -> list[str]:
+    """The `source` or `target` vocabulary of the model in CTranslate2's format."""
+    shared = bundle / ENGINE / "shared_vocabulary.json"
+    return read_json(shared if shared.exists() else shared.with_name(f"{side}_vocabulary.json"))
+
+
+def unwritten_pieces(bundle: Path, manifest: Manifest) -> list[str]:
+    """The target pieces that a translation of raw text must not hold, apart from special ones."""
+    return [p for p in read_dictionary(bundle, manifest.target_lang) if is_filler(p)]
 
 
 def check_dictionaries(

@@ -14,6 +14,7 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import digest_of, shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.pretrained import resources
+from fairseq_pivot.pretrained.card import CARD
 from fairseq_pivot.pretrained.description import FILE_NAMES, Description, check_config
 from fairseq_pivot.pretrained.extra import require_transformers
 from fairseq_pivot.pretrained.tokenizer_files import CONFIG, parsed
@@ -122,12 +123,12 @@ def check_room_to_train(located: Located, out: Path, memory: int | None = None) 
 
 
 def _digest(folder: Path) -> str:
-    """A digest of the files that make up the model. A bundle's scores are not among them."""
+    """A digest of the files that make up the model. A bundle's scores and card do not count."""
     shown = shown_path(folder)
     if (folder / bundle.MANIFEST).is_file():
         manifest = asdict(bundle.Manifest.read(folder)) | {"scores": None}
         parts = [json.dumps(manifest, sort_keys=True)]
-        paths = [path for path in folder.iterdir() if path.name != bundle.MANIFEST]
+        paths = [path for path in folder.iterdir() if path.name not in (bundle.MANIFEST, CARD)]
     elif (folder / CONFIG).is_file():
         names = [path.name for path in folder.iterdir()]
         parts = []

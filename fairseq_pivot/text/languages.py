@@ -100,6 +100,13 @@ def is_registered(code: str) -> bool:
     return len(language) in (2, 3) and bool(VALIDITY.match(language))
 
 
+def english_name(code: str) -> str:
+    """The name of the bare language, or else `code` itself."""
+    from babel import Locale
+
+    return Locale("en").languages.get(standard_code(code), code)
+
+
 def script_of(code: str) -> str | None:
     """The ISO 15924 script that `code` states, or else the most likely one."""
     from babel.core import get_global

@@ -27,13 +27,15 @@ _INDEX = ".files.json"  # the names of the files that the last report wrote besi
 
 
 def write_results(results: Results) -> None:
-    """Write `results.json`, and store each single-model system's test scores in its bundle."""
+    """Write `results.json`, and store a single model's method and test scores in its bundle."""
     write_json(results.run / layout.RESULTS, results.rows())
     keys = (*METRIC_NAMES, "signature")
     for system in results.systems:
-        if len(system.bundles) == 1 and system.tests:
-            scores = {row["test"]: {key: row[key] for key in keys} for row in system.rows()}
-            add_scores(results.run / system.bundles[0], scores)
+        if len(system.bundles) == 1:
+            rows = system.rows() if system.tests else []
+            scores = {row["test"]: {key: row[key] for key in keys} for row in rows}
+            how = system.plan.model_dump(include={"method", "pivots"})
+            add_scores(results.run / system.bundles[0], scores, **how)
 
 
 def write_report(results: Results) -> None:

@@ -1,0 +1,1 @@
+"""From a bundle to the formats of other tools."""
