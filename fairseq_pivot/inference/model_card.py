@@ -115,7 +115,7 @@ def _training(manifest: "Manifest") -> Iterator[str]:
         pivots = " and ".join(map(_language, facts.get("pivots", [])))
         yield f"Method: {_plain(method)}" + (f", through {pivots}." if pivots else ".")
     if last := facts.get("training"):
-        yield f"Stages, the last one last: {'; '.join(dict.fromkeys(_stages(last)))}."
+        yield f"Stages, in order: {'; '.join(dict.fromkeys(_stages(last)))}."
     for adaptation in facts.get("adaptations", []):
         yield f"Adapted to {adaptation['pairs']:,} further pairs. {_plain(adaptation['verdict'])}"
     if versions := facts.get("versions"):

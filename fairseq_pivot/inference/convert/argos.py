@@ -62,7 +62,7 @@ def write_package(folder: Path, out: Path) -> None:
             renamed[tag] = tag
         for tag in public["target_prefix"]:  # Argos would not find a tag with underscores again
             renamed[tag] = metadata["target_prefix"] = language_tag(target.replace("_", "-"))
-    files = {
+    files: dict[str, str | bytes] = {
         "metadata.json": json.dumps(metadata, indent=2),
         model_card.CARD: model_card.converted_card(
             folder, manifest, _USE.format(source, target), _LOSSES

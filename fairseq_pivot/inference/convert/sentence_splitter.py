@@ -35,7 +35,7 @@ _ENDS = [
     ([".!", " ", ")"], [" ", _START]),  # as in French
     (["。"], ["oAa1 "]),
 ]
-_EXCEPTIONS = [
+_EXCEPTIONS: list[tuple[list[str], list[str]]] = [
     ([_EDGE + ".", "Aa", "."], []),  # M. Dupont, z. B., U.S.
     ([_EDGE, "A", "a", "."], []),  # Dr., Mr.
     ([_EDGE, "1", "."], []),  # 3. Mai
