@@ -33,7 +33,7 @@ def learn_subwords(
         return load_subwords(folder)
     if settings.size is None:
         raise PivotError("set subwords.size, or give an existing subwords.model.")
-    lines = list(map(backend.escape, _sample(texts, seed)))
+    lines = list(map(backend.escape, sample_lines(texts, seed, SAMPLE_BYTES)))
     if not any(len(word) > 1 for line in lines for word in line.split()):
         raise PivotError(f"too little text to learn subwords in {', '.join(map(str, texts))}.")
     wanted = settings.size
@@ -52,8 +52,9 @@ def learn_subwords(
     return load_subwords(folder)
 
 
-def _sample(texts: Sequence[Path], seed: int) -> list[str]:
-    share = SAMPLE_BYTES / max(1, sum(text.stat().st_size for text in texts))
+def sample_lines(texts: Sequence[Path], seed: int, size: int) -> list[str]:
+    """Random lines of `texts`, of about `size` bytes at most."""
+    share = size / max(1, sum(text.stat().st_size for text in texts))
     draw = random.Random(seed).random
     lines: list[str] = []
     for text in texts:

@@ -4,9 +4,12 @@ import html
 import re
 
 _NAME = r"[\w:.-]+"
-_ATTRIBUTES = rf"""(?: +{_NAME}(?:=(?:"[^"<]*"|'[^'<]*'|[^ <>"']+))?)* ?/?>"""
+_VALUE = r""""[^"]{0,10000}"|'[^']{0,10000}'|[^\s<>"']+"""
+_ATTRIBUTES = rf"(?:\s+{_NAME}(?:\s*=\s*(?:{_VALUE}))?){{0,100}}\s*/?>"
 # In text to translate, any element, comment or declaration counts as a tag.
-TAG = re.compile(rf"<(?:/?[A-Za-z][\w:.-]*{_ATTRIBUTES}|[!?][^<>]*>)")
+TAG = re.compile(
+    rf"<(?:/?[A-Za-z][\w:.-]*{_ATTRIBUTES}|!--(?:(?!<!--).)*?-->|[!?][^<>]*>)", re.DOTALL
+)
 
 _BLOCKS = "blockquote|br|d[dlt]|div|h[1-6r]|li|[ou]l|p|table|t[dhr]"
 # Text on the two sides of such a tag is never one sentence.

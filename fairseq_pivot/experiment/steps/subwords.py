@@ -4,12 +4,13 @@ from collections import Counter
 from pathlib import Path
 
 from fairseq_pivot.experiment.steps.step import PLUGIN, File, Frozen, Resources, Step, paths
-from fairseq_pivot.text import dictionary
-from fairseq_pivot.text.learning import learn_subwords
+from fairseq_pivot.text import dictionary, stand_ins
+from fairseq_pivot.text.learning import learn_subwords, sample_lines
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
 
 SUBWORDS = "subwords"
+_STAND_IN_SAMPLE_BYTES = 10_000_000
 
 Side = tuple[File, ...]  # one language of a text, in files that are read one after the other
 
@@ -19,9 +20,12 @@ def dictionary_name(language: str) -> str:
 
 
 class LearnSubwords(Step):
-    """Learn one subword model for all languages, and count each language's pieces."""
+    """Learn one subword model for all languages, and count each language's pieces.
 
-    version = 2
+    A language's dictionary also gets the stand-ins that its text can teach.
+    """
+
+    version = 3
 
     train: dict[str, Side]  # by language
     valid: dict[str, Side]
@@ -33,8 +37,15 @@ class LearnSubwords(Step):
         texts = [file.path for language in sorted(self.train) for file in self.train[language]]
         settings = self.subwords.model_copy(update={"model": self.model and self.model.path})
         model = learn_subwords(texts, Path(SUBWORDS), settings, self.seed)
+        learnable = stand_ins.learnable(
+            {
+                language: sample_lines(paths(files), self.seed, _STAND_IN_SAMPLE_BYTES)
+                for language, files in self.train.items()
+            }
+        )
         for language, files in self.train.items():
             known = dictionary.count_pieces(model, paths(files))
+            known += stand_ins.dictionary_entries(model, learnable[language])
             dictionary.write_dictionary(known, Path(dictionary_name(language)))
             wanted = dictionary.count_pieces(model, paths(self.valid.get(language, ())))
             dictionary.check_unknown_share(wanted, known, f"the {language} validation text")
@@ -56,9 +67,12 @@ class Part(Frozen):
 
 
 class Segment(Step):
-    """Write `train.LANG`, `valid.LANG` and `dict.LANG.txt`, for fairseq-preprocess."""
+    """Write `train.LANG`, `valid.LANG` and `dict.LANG.txt`, for fairseq-preprocess.
 
-    version = 2
+    The text gets the stand-ins that both vocabularies hold. A public model's holds none.
+    """
+
+    version = 3
 
     languages: tuple[str, str]
     vocabularies: tuple[Vocabulary, Vocabulary]
@@ -66,21 +80,21 @@ class Segment(Step):
     valid: Part
 
     def run(self) -> None:
-        for side, language in enumerate(self.languages):
-            vocabulary = self.vocabularies[side]
-            model = load_subwords(vocabulary.subwords.path)
-            for split, parts in {"train": self.train, "valid": [self.valid]}.items():
-                tags = [[part.tag] if part.tag and side == 0 else [] for part in parts]
-                lines = (
-                    tag + pieces
-                    for part, tag in zip(parts, tags, strict=True)
-                    for pieces in dictionary.segmented_lines(
-                        model, paths(part.sides[side]) * part.repeats
-                    )
-                )
-                dictionary.write_lines(lines, Path(f"{split}.{language}"))
-            counts = map(dictionary.read_dictionary, paths(vocabulary.dictionaries))
-            known = sum(counts, Counter[str]())
+        models = [load_subwords(vocabulary.subwords.path) for vocabulary in self.vocabularies]
+        dictionaries = [
+            sum(map(dictionary.read_dictionary, paths(vocabulary.dictionaries)), Counter[str]())
+            for vocabulary in self.vocabularies
+        ]
+        for split, parts in {"train": self.train, "valid": [self.valid]}.items():
+            files = [Path(f"{split}.{language}") for language in self.languages]
+            with files[0].open("wb") as source, files[1].open("wb") as target:
+                for part in parts:
+                    sides = [paths(side) * part.repeats for side in part.sides]
+                    tag = [part.tag] if part.tag else []
+                    for pieces, others in dictionary.segmented_pairs(sides, models, dictionaries):
+                        source.write(f"{' '.join(tag + pieces)}\n".encode())
+                        target.write(f"{' '.join(others)}\n".encode())
+        for language, known in zip(self.languages, dictionaries, strict=True):
             # Tags, and pieces of plain text, which has no say in the subwords.
             with Path(f"train.{language}").open(encoding="utf-8", newline="\n") as text:
                 known.update(piece for line in text for piece in line.split() if piece not in known)
