@@ -24,6 +24,7 @@ ENGINE = "ctranslate2"
 SHORTLIST = f"{ENGINE}/vmap.txt"
 SOURCE_SUBWORDS = "source_subwords"
 TARGET_SUBWORDS = "target_subwords"
+WORDS = "source_words.txt"  # those that the model has learnt
 
 
 class Pretrained(TypedDict):

@@ -7,7 +7,7 @@ import os
 import re
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from fairseq_pivot.files import read_json, shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.segments import Segment
 from fairseq_pivot.text.marks import is_filler
+from fairseq_pivot.text.stand_ins import STAND_IN
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +37,9 @@ class Result(NamedTuple):
 
     hypotheses: list[list[str]]
     scores: list[float]
-    attention: list[list[list[float]]]  # by hypothesis, target piece and source piece
 
 
+Attention = list[list[float]]  # by target piece and source piece
 Found = tuple[Segment, Result]
 
 
@@ -132,6 +133,7 @@ class Engine:
             allowed = {*target, "</s>"}
             banned = [p for p in _converted_symbols(folder, "target") if p not in allowed]
         self._banned = [[piece] for piece in banned]
+        self._stand_ins = list(filter(STAND_IN.match, target))
         _engines.add(self)
 
     def _open(self) -> Any:
@@ -159,42 +161,68 @@ class Engine:
         if self._manifest.engine != bundle.ENGINE:  # torch cannot start its threads again
             self._search = replace(self._search, threads=1)
 
-    def search(self, segments: Iterable[Segment], n_best: int) -> Iterator[Found]:
+    def search(self, segments: Iterable[Segment]) -> Iterator[Found]:
         """Each different segment with its result. The workers start while segments still come.
 
         A batch holds segments of exactly one length. Then no padding changes the order of a sum,
         and the batch's limit on a translation's length is the one that each would get alone.
+        They also have the same stand-ins, and the model is kept from writing any other.
         """
         if self._model is None:
             self._model = self._open()
         batch_pieces = BATCH_PIECES[self._model.device]
         seen: set[Segment] = set()
-        filling: dict[tuple[int, bool], list[Segment]] = defaultdict(list)
+        filling: dict[tuple[int, frozenset[str]], list[Segment]] = defaultdict(list)
         pending: deque[Pending] = deque()
         for segment in segments:
             if segment in seen:
                 continue
             seen.add(segment)
-            length, _ = kind = len(segment.pieces) + 1, bool(segment.kept)
+            length, _ = kind = len(segment.pieces) + 1, _stand_ins_of(segment)
             filling[kind].append(segment)
             if len(filling[kind]) * length >= batch_pieces:
-                pending += self._submit(filling.pop(kind), n_best)
+                pending += self._submit(filling.pop(kind))
                 while pending and pending[0][1].done():
                     finished, result = pending.popleft()
                     yield finished, self._without_prefixes(result.result())
-        for kind in sorted(filling, reverse=True):  # the slowest first, so the workers end together
-            pending += self._submit(filling[kind], n_best)
+        for kind in sorted(filling, key=lambda kind: -kind[0]):  # so that the workers end together
+            pending += self._submit(filling[kind])
         yield from ((segment, self._without_prefixes(later.result())) for segment, later in pending)
 
-    def _without_prefixes(self, result: ctranslate2.TranslationResult) -> Result:
-        source, target = len(self._source_prefix), len(self._target_prefix)
-        return Result(
-            [pieces[target:] for pieces in result.hypotheses],
-            result.scores,
-            [[row[source:] for row in rows[target:]] for rows in result.attention],
-        )
+    def align(self, pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Attention]:
+        """The model's attention while it is made to write each target for its source.
 
-    def _submit(self, batch: list[Segment], n_best: int) -> Iterator[Pending]:
+        This is a greedy pass of its own, since CTranslate2's beam search returns a neighbour's
+        attention for the first piece. Few sentences need it.
+        """
+        by_length = defaultdict(list)
+        for number, (source, _) in enumerate(pairs):
+            by_length[len(source)].append(number)
+        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
+        for numbers in by_length.values():
+            targets = [[*self._target_prefix, *pairs[number][1]] for number in numbers]
+            results = self._model.translate_batch(
+                [(*self._source_prefix, *pairs[number][0]) for number in numbers],
+                target_prefix=targets,
+                max_batch_size=BATCH_PIECES[self._model.device],
+                batch_type="tokens",
+                asynchronous=True,
+                beam_size=1,
+                max_input_length=0,
+                max_decoding_length=max(map(len, targets)),
+                return_attention=True,
+            )
+            pending.update(zip(numbers, results, strict=True))
+        source_start, target_start = len(self._source_prefix), len(self._target_prefix)
+        found = (pending[number].result().attention[0] for number in range(len(pairs)))
+        return [[row[source_start:] for row in rows[target_start:]] for rows in found]
+
+    def _without_prefixes(self, result: ctranslate2.TranslationResult) -> Result:
+        hypotheses, forced = result.hypotheses, len(self._target_prefix)
+        return Result([p[forced:] for p in hypotheses] if forced else hypotheses, result.scores)
+
+    def _submit(self, batch: list[Segment]) -> Iterator[Pending]:
+        own = _stand_ins_of(batch[0])
         limit = math.ceil(2 * self._manifest.length_ratio * (len(batch[0].pieces) + 1)) + 10
         forced = len(self._target_prefix)  # these count towards the limits
         results = self._model.translate_batch(
@@ -203,17 +231,20 @@ class Engine:
             asynchronous=True,
             beam_size=self._search.beam_size,
             length_penalty=self._search.length_penalty,
-            num_hypotheses=n_best,
+            num_hypotheses=self._search.beam_size,
             max_input_length=0,
             min_decoding_length=forced + 1,
             max_decoding_length=forced + min(limit, self._manifest.max_target_pieces),
             disable_unk=True,
-            suppress_sequences=self._banned,
+            suppress_sequences=self._banned + [[p] for p in self._stand_ins if p[0] not in own],
             use_vmap=self._search.shortlist,
             return_scores=True,
-            return_attention=bool(batch[0].kept),
         )
         return zip(batch, results, strict=True)
+
+
+def _stand_ins_of(segment: Segment) -> frozenset[str]:
+    return frozenset(STAND_IN.findall(segment.text) if segment.shown else ())
 
 
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()

@@ -16,6 +16,7 @@ from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle, export_pretrained
 from fairseq_pivot.inference.shortlist import count_pieces, write_shortlist
 from fairseq_pivot.inference.subword_check import fits_dictionary, fits_text, has_further_merges
+from fairseq_pivot.inference.words import write_words
 from fairseq_pivot.models.families import LSTM, TRANSFORMER, family_of
 from fairseq_pivot.models.reversal import as_bidirectional
 from fairseq_pivot.pretrained.network import Weights, tie_equal_tables
@@ -41,8 +42,8 @@ def export_bundle(
     """Write the bundle `out` from the mean of `checkpoints`, whole or not at all.
 
     `training_text` is the segmented source and target text. It gives the bundle a shortlist, and
-    tells how long a sentence the model knows. An encoder from a parent also knows the sentences
-    of earlier stages: `earlier_source_texts` is their segmented source text.
+    tells which words and how long a sentence the model knows. An encoder from a parent also knows
+    those of earlier stages: `earlier_source_texts` is their segmented source text.
 
     The checkpoint of a public model holds its subwords, and gets no shortlist.
     """
@@ -104,6 +105,8 @@ def export_bundle(
             longest = _longest_usual(source_lengths)
             if "encoder" in record["parents"] and not earlier_source_texts:
                 longest = max(longest, USUAL_LONGEST_SENTENCE)
+            else:
+                write_words(models[0], [training_text[0], *earlier_source_texts], draft)
             ratio = round(float(target_lengths.sum() / source_lengths.sum()), 3)
         for text in earlier_source_texts:
             with text.open("rb") as lines:

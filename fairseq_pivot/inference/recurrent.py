@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from fairseq.data import Dictionary
+from fairseq.data.data_utils import collate_tokens
 from fairseq.models.lstm import LSTMModel
 from fairseq.sequence_generator import SequenceGenerator
 
@@ -64,10 +65,11 @@ class FairseqTranslator:
         self,
         batch: Sequence[Sequence[str]],
         beam_size: int,
-        length_penalty: float,
-        num_hypotheses: int,
         max_decoding_length: int,
-        return_attention: bool,
+        target_prefix: Sequence[Sequence[str]] | None = None,
+        length_penalty: float = 1,
+        num_hypotheses: int = 1,
+        return_attention: bool = False,
         **_: Any,
     ) -> list[_Finished]:
         """The sentences of `batch` are equally long."""
@@ -81,8 +83,12 @@ class FairseqTranslator:
             max_len_b=max_decoding_length,
             len_penalty=length_penalty,
         )
+        forced = target_prefix and collate_tokens(
+            [torch.tensor(list(map(self._target.index, pieces))) for pieces in target_prefix],
+            self._target.pad(),
+        ).to(self._place)
         results = []
-        for found in search.generate([], {"net_input": inputs}):
+        for found in search.generate([], {"net_input": inputs}, prefix_tokens=forced):
             best = found[:num_hypotheses]
             results.append(
                 _Finished(

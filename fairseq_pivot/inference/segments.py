@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
-from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from fairseq_pivot.inference.markup import Alphabet, Kept
+from fairseq_pivot.inference.alphabet import Lifted
+from fairseq_pivot.inference.marked import MARKER, Item, MarkedLine
+from fairseq_pivot.inference.placement import Kept
+from fairseq_pivot.inference.proxies import Proxies, Shown
 from fairseq_pivot.inference.sentence_ends import SentenceEnds
-from fairseq_pivot.text.marks import SPECIALS, is_filler
-from fairseq_pivot.text.subwords import Subwords
-from fairseq_pivot.text.tags import BLOCK_TAG, has_entities
-
-Pieces = tuple[str, ...]
+from fairseq_pivot.inference.vocabulary import Pieces, SourceVocabulary
+from fairseq_pivot.inference.words import Words
+from fairseq_pivot.text.marks import without_marks
+from fairseq_pivot.text.protected import Kind
 
 # Where to cut a sentence that is too long, the best first: after a clause, a comma or a word.
 _BREAKS = [
@@ -23,66 +26,116 @@ _BREAKS = [
     re.compile("[\u200b་፡]"),
 ]
 
+Series = Mapping[str, Sequence[str]]  # by marker, the proxies that the model may read for its item
+
 
 class Segment(NamedTuple):
-    """What the model translates in one go. Positions in `kept` count pieces."""
+    """What the model translates in one go."""
 
+    text: str  # with a proxy for each item that is `shown`
     pieces: Pieces
-    kept: tuple[Kept, ...]
-    escaped: bool  # its line had HTML entities, so the translation is to be escaped too
+    shown: tuple[Shown, ...] = ()
+    kept: tuple[Kept, ...] = ()
+    in_capitals: bool = False  # the source was, and the translation is to be
 
 
 class Segmenter:
     def __init__(
-        self, subwords: Subwords, symbols: Sequence[str], language: str, max_pieces: int, gap: str
+        self,
+        vocabulary: SourceVocabulary,
+        words: Words,
+        proxies: Proxies,
+        language: str,
+        max_pieces: int,
+        gap: str,
     ) -> None:
-        """`symbols` is the source dictionary; `gap` stands between two translated sentences."""
-        self._subwords = subwords
+        """`gap` stands between two translated sentences."""
+        self._encode, self._alphabet = vocabulary.encode, vocabulary.alphabet
+        self._words, self._proxies = words, proxies
         self._sentence_ends = SentenceEnds(language)
         self._max_pieces = max_pieces
         self._gap = gap
-        self._known = frozenset(symbols) - SPECIALS
-        self._joiner = subwords.joiner
-        real = [piece for piece in self._known if not is_filler(piece)]
-        self._alphabet = Alphabet(subwords.decode(real))
 
-    def split(self, line: str) -> Iterator[str | Segment]:
-        """The parts of a normalised line, in order. A string is copied to the output."""
-        line = self._alphabet.respace(line)
-        escaped = has_entities(line)
-        for index, block in enumerate(BLOCK_TAG.split(line)):
-            if index % 2:
-                yield block
-                continue
-            plain, lifted = self._alphabet.lift(block, escaped)
-            if not any(map(str.isalpha, plain)):  # a model would make up a sentence
-                yield block
-                continue
-            waiting, gap = deque(lifted), ""
-            for start, end, pieces in self._sentences(plain):
-                yield "".join(item.text for item in _take(waiting, start + 1)) or gap
-                inside = (
-                    Kept(len(self._encode(plain[start:position].rstrip())), text)
-                    for position, text in _take(waiting, end)
+    def split(self, line: MarkedLine) -> list[str | Segment]:
+        """The parts of a line, in order. A string is copied to the output."""
+        parts: list[str | Segment] = []
+        open_tags: list[str] = []
+        text, done = self._alphabet.respelt(line.text), 0
+        for marker in MARKER.finditer(text) if line.items else ():
+            if line.items[marker[0]].kind is Kind.BREAK:
+                parts += *self._block(text[done : marker.start()], line, open_tags), marker[0]
+                done = marker.end()
+        parts += self._block(text[done:], line, open_tags)
+        return parts
+
+    def _block(self, block: str, line: MarkedLine, open_tags: list[str]) -> Iterator[str | Segment]:
+        """The parts of text with no layout in it. `open_tags` follows the pairs that it opens."""
+        text, in_capitals = self._words.recased(block)
+        if names := self._words.names(text):
+            text = line.with_marked_names(text, names)
+        items = {m: line.items[m] for m in MARKER.findall(text)} if line.items else {}
+        series = {m: own for m, item in items.items() if (own := self._proxies.series(item))}
+        tags = {marker for marker, item in items.items() if item.kind.is_markup}
+        pairs = {marker for marker in tags if items[marker].partner}
+        plain, lifted = self._alphabet.lift(text, series, pairs)
+        if not any(map(str.isalpha, plain)):  # a model would make up a sentence
+            yield block if in_capitals else text
+            return
+        waiting = deque(lifted)
+
+        def take(before: int) -> Iterator[tuple[Lifted, frozenset[str]]]:
+            while waiting and waiting[0].position < before:
+                for marker in MARKER.findall(waiting[0].text):
+                    if partner := items[marker].partner:
+                        open_tags.remove(partner) if partner in open_tags else open_tags.append(
+                            marker
+                        )
+                yield waiting.popleft(), frozenset(open_tags)
+
+        yield " " * text.startswith(" ") * (not lifted or lifted[0].position > 1)
+        gap, done = "", 0
+        for start, end, segment in self._sentences(plain, items, series):
+            between = "".join(item.text for item, _ in take(start + 1))
+            yield re.sub("  +", " ", between) or gap
+            inside = [(item._replace(position=item.position - start), o) for item, o in take(end)]
+            if inside:
+                place = _Places(plain[start:end], segment.pieces, segment.shown).start
+                segment = segment._replace(
+                    kept=tuple(
+                        Kept(place(position), own, enclosing, tags.issuperset(own.replace(" ", "")))
+                        for (position, own), enclosing in inside
+                    )
                 )
-                yield Segment(pieces, tuple(inside), escaped)
-                gap = self._gap
-            yield from (item.text for item in waiting)
+            yield segment._replace(in_capitals=True) if in_capitals else segment
+            gap, done = self._gap, end
+        yield "".join(item.text for item, _ in take(len(plain) + 1)) or plain[done:]
 
-    def _sentences(self, text: str) -> Iterator[tuple[int, int, Pieces]]:
-        for start, end in pairwise([0, *self._sentence_ends(text), len(text)]):
-            yield from self._parts(text, start, end)
+    def _sentences(
+        self, text: str, items: Mapping[str, Item], series: Series
+    ) -> Iterator[tuple[int, int, Segment]]:
+        # Where a sentence ends, a number counts as a digit, and any other item as a capital letter.
+        likeness = {ord(m): "1" if items[m].kind is Kind.NUMBER else "Ŋ" for m in series}
+        ends = list(self._sentence_ends(text.translate(likeness) if series else text))
+        if ends:  # what has no letter belongs to the sentence before it, or else after it
+            spans = pairwise([0, *ends, len(text)])
+            ends = [start for start, end in spans if any(map(str.isalpha, text[start:end]))][1:]
+        for start, end in pairwise([0, *ends, len(text)]):
+            yield from self._parts(text, start, end, items, series)
 
-    def _parts(self, text: str, start: int, end: int) -> Iterator[tuple[int, int, Pieces]]:
+    def _parts(
+        self, text: str, start: int, end: int, items: Mapping[str, Item], series: Series
+    ) -> Iterator[tuple[int, int, Segment]]:
         """Halve `text[start:end]` at its strongest breaks until each part is short enough."""
         span = text[start:end].strip()
         if not span:
             return
         start = text.index(span[0], start)
         end = start + len(span)
-        pieces = self._encode(span)
-        if len(pieces) <= self._max_pieces or len(span) == 1:
-            yield start, end, pieces
+        segment = (
+            self._with_proxies(span, items, series) if series else Segment(span, self._encode(span))
+        )
+        if len(segment.pieces) <= self._max_pieces or len(span) == 1:
+            yield start, end, segment
             return
         middle, margin = (start + end) // 2, len(span) // 5
         # A letter keeps its vowel signs and accents.
@@ -93,25 +146,41 @@ class Segmenter:
         cuts = ([m.end() for m in b.finditer(text, start + margin, end - margin)] for b in _BREAKS)
         cut = min(next(filter(None, cuts), [middle]), key=lambda cut: abs(cut - middle))
         cut = cut if cut < end else middle
-        yield from self._parts(text, start, cut)
-        yield from self._parts(text, cut, end)
+        yield from self._parts(text, start, cut, items, series)
+        yield from self._parts(text, cut, end, items, series)
 
-    def _encode(self, text: str) -> Pieces:
-        [pieces] = self._subwords.encode([text])
-        if self._known.issuperset(pieces):
-            return tuple(pieces)
-        return tuple(part for piece in pieces for part in self._spell(piece))
+    def _with_proxies(self, sentence: str, items: Mapping[str, Item], series: Series) -> Segment:
+        """Each item takes the proxy of its series that the sentence has used least."""
+        markers = MARKER.findall(sentence)
+        used = Counter(series[marker][0] for marker in markers if len(series[marker]) == 1)
+        shown = []
+        for marker in markers:
+            item = items[marker]
+            used[proxy := min(series[marker], key=used.__getitem__)] += 1
+            shown.append(Shown(marker, proxy, 0, 0, item.kind, item.text, item.is_unnumbered))
+        text = sentence.translate({ord(own.marker): own.proxy for own in shown})
+        pieces = self._encode(text)
+        places, offsets = _Places(sentence, pieces, shown), MARKER.finditer(sentence)
+        placed = (
+            own._replace(start=places.start(marker.start()), end=places.end(marker.end()))
+            for own, marker in zip(shown, offsets, strict=True)
+        )
+        return Segment(text, pieces, tuple(placed))
 
-    def _spell(self, piece: str) -> Iterator[str]:
-        """Spell a piece that the training text lacked with smaller ones, rather than <unk>."""
-        while piece not in self._known and (size := len(piece.removesuffix(self._joiner))) > 1:
-            heads = (n for n in range(size - 1, 1, -1) if piece[:n] + self._joiner in self._known)
-            cut = next(heads, 1)
-            yield piece[:cut] + self._joiner
-            piece = piece[cut:]
-        yield piece
 
+class _Places:
+    """Turns offsets in a sentence with markers into positions among its pieces."""
 
-def _take(waiting: deque[Kept], before: int) -> Iterator[Kept]:
-    while waiting and waiting[0].position < before:
-        yield waiting.popleft()
+    def __init__(self, sentence: str, pieces: Pieces, shown: Sequence[Shown]) -> None:
+        sizes = {" ": 0, **{own.marker: len(own.proxy.replace(" ", "")) for own in shown}}
+        self._letters = list(accumulate((sizes.get(c, 1) for c in sentence), initial=0))
+        self._edges = list(accumulate((len(without_marks(p)) for p in pieces), initial=0))
+
+    def start(self, offset: int) -> int:
+        """The first piece of the text from `offset` on."""
+        letters = min(self._letters[offset], self._edges[-1])
+        return min(bisect_left(self._edges, letters), bisect_right(self._edges, letters) - 1)
+
+    def end(self, offset: int) -> int:
+        """The piece after the text up to `offset`."""
+        return bisect_left(self._edges, min(self._letters[offset], self._edges[-1]))

@@ -4,9 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairseq_pivot.inference.markup import Alphabet, Kept, restore
+from fairseq_pivot.inference.alphabet import Alphabet
+from fairseq_pivot.inference.bundle import Manifest
+from fairseq_pivot.inference.marked import MarkedLine
+from fairseq_pivot.inference.proxies import Proxies
 from fairseq_pivot.inference.segments import Segment, Segmenter
 from fairseq_pivot.inference.sentence_ends import SentenceEnds
+from fairseq_pivot.inference.vocabulary import SourceVocabulary
+from fairseq_pivot.inference.words import Words
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.settings import SubwordSettings
@@ -28,22 +33,26 @@ def segmenter(subwords, max_pieces=100, without=()):
     letters = [c + end for c in set(TEXT) - {" "} for end in ("", "@@")]
     letters = letters if subwords.kind == "subword_nmt" else [*set(TEXT) - {" "}, "▁"]
     symbols = {*subwords.encode([TEXT])[0], *letters} - set(without)
-    return Segmenter(subwords, sorted(symbols), "fr", max_pieces, " ")
+    source = SourceVocabulary(subwords, sorted(symbols))
+    manifest = Manifest("fr", "el", max_pieces, 100, 1, "ctranslate2")
+    words = Words(subwords.path, manifest, source, "GREEK")  # so that no name is copied
+    splitter = Segmenter(source, words, Proxies(source, [], False), "fr", max_pieces, " ")
+    return lambda line: [p for p in splitter.split(MarkedLine(line)) if isinstance(p, Segment)]
 
 
 def texts(subwords, parts):
-    return [subwords.decode(part.pieces) for part in parts if isinstance(part, Segment)]
+    return [subwords.decode(part.pieces) for part in parts]
 
 
 @pytest.mark.parametrize(
     "sentences",
     [
         ["M. Dupont dort.", "Le chat dort !", "Il lit."],
-        ["1. Le chat lit le fichier a.Dupont"],
+        ["Le chat lit le fichier a.Dupont"],
     ],
 )
 def test_sentence_ends(subwords, sentences):
-    assert texts(subwords, segmenter(subwords).split(" ".join(sentences))) == sentences
+    assert texts(subwords, segmenter(subwords)(" ".join(sentences))) == sentences
 
 
 @pytest.mark.parametrize(
@@ -73,24 +82,22 @@ def test_sentence_ends_in_other_scripts(codes, sentences):
 
 def test_separators_that_the_model_never_saw_are_read_as_plain_text():
     line = "a\u202fb\u180ea\u200bb"
-    assert Alphabet("ab").respace(line) == "a bab"
+    assert Alphabet("ab").respelt(line) == "a bab"
     knowing = Alphabet(line)
-    assert knowing.lift(knowing.respace(line + "<i>"), escaped=False)[0] == line
+    assert knowing.lift(knowing.respelt(line))[0] == line
 
 
 def test_long_sentence_is_halved_at_its_strongest_break(subwords):
     halves = ["le chat dort, le chien mange ;", "puis il lit, il lit le fichier le chat"]
-    limit = max(
-        len(part.pieces) for half in halves for part in [*segmenter(subwords).split(half)][1:]
-    )
-    assert texts(subwords, segmenter(subwords, limit).split(" ".join(halves))) == halves
+    limit = max(len(part.pieces) for half in halves for part in segmenter(subwords)(half))
+    assert texts(subwords, segmenter(subwords, limit)(" ".join(halves))) == halves
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.text(sorted(set(TEXT)), max_size=200), st.integers(2, 20))
+@given(st.text(sorted(set(TEXT) - {"1"}), max_size=200), st.integers(2, 20))
 def test_parts_fit_and_lose_no_character(subwords, line, limit):
-    line = normalise("le " + line)
-    parts = [p for p in segmenter(subwords, limit).split(line) if isinstance(p, Segment)]
+    line = normalise("le " + line.replace(".", ". "))  # with no file name, which is copied
+    parts = segmenter(subwords, limit)(line)
     assert all(0 < len(part.pieces) <= limit for part in parts)
     assert "".join(texts(subwords, parts)).replace(" ", "") == line.replace(" ", "")
 
@@ -98,7 +105,7 @@ def test_parts_fit_and_lose_no_character(subwords, line, limit):
 def test_piece_missing_from_the_dictionary_is_spelt_out(subwords):
     [whole] = subwords.encode(["le"])
     [longest] = whole
-    _, segment = segmenter(subwords, without=[longest]).split("le")
+    [segment] = segmenter(subwords, without=[longest])("le")
     assert longest not in segment.pieces and subwords.decode(segment.pieces) == "le"
 
 
@@ -107,27 +114,10 @@ def test_piece_missing_from_the_dictionary_is_spelt_out(subwords):
     [
         ("l’été…", "l'été...", []),
         ("Été", "été", []),
-        ("le <b>thé</b>.", "le thé.", [(3, " <b>"), (6, "</b>")]),
         ("le Dvořák 🙂 thé", "le thé", [(3, " Dvořák 🙂 ")]),
         ("le🙂thé", "le thé", [(2, "🙂")]),
         ("le < thé et e > t", "le thé et e t", [(3, " < "), (12, " > ")]),
     ],
 )
 def test_lifting(text, plain, kept):
-    assert Alphabet("léthe'.").lift(text, escaped=False) == (plain, kept)
-
-
-@pytest.mark.parametrize(
-    ("kept", "expected"),
-    [
-        ([(1, " <b>"), (3, "</b>")], "the <b>black cat</b>."),
-        ([(1, " 🙂 ")], "the 🙂 black cat."),
-        ([(1, "<i>"), (3, "</i>")], "the <i>black cat</i>."),
-        ([(3, "🙂")], "the black cat🙂."),
-    ],
-)
-def test_restoring_follows_the_attention_and_splits_no_word(kept, expected):
-    # "le chat noir ." becomes "the bl|ack cat ."
-    attention = [[float(s == source) for s in range(4)] for source in (0, 2, 2, 1, 3)]
-    kept = [Kept(*item) for item in kept]
-    assert restore("the black cat.", [3, 6, 9, 13, 14], kept, attention) == expected
+    assert Alphabet("léthe'.").lift(text) == (plain, kept)

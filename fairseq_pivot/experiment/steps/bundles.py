@@ -26,7 +26,7 @@ class BundleStep(Step):
 class Export(BundleStep):
     """Make a bundle of one checkpoint's encoder and the same or another's decoder."""
 
-    version = 2
+    version = 3
 
     encoder: File
     decoder: File
