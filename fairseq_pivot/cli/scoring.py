@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from fairseq_pivot.cli.streams import Encoding, Json, print_lines, printable, read_input
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.evaluation import METRIC_NAMES
+from fairseq_pivot.evaluation import FIDELITY_NAMES, METRIC_NAMES
 
 commands = typer.Typer()
 
@@ -24,6 +24,9 @@ def score(
     references: Annotated[
         list[Path], Option("--reference", "-r", help="A reference file; repeat for several.")
     ],
+    source: Annotated[
+        Path | None, Option(help="The source text, to count the lines that keep its numbers.")
+    ] = None,
     metrics: Annotated[
         list[str] | None, Option("--metric", "-m", help="bleu, chrf or ter; by default all.")
     ] = None,
@@ -36,9 +39,9 @@ def score(
     as_json: Json = False,
 ) -> None:
     """BLEU, chrF and TER as sacreBLEU gives them; for several systems, a paired bootstrap."""
-    from fairseq_pivot.evaluation import scores, significance
+    from fairseq_pivot.evaluation import fidelity, scores, significance
 
-    texts = _read_aligned([*references, *systems], encoding)
+    texts = _read_aligned([*references, *systems, *filter(None, [source])], encoding)
     hypotheses = [texts[path] for path in systems]
     against = [texts[path] for path in references], language, metrics or scores.METRICS, workers
     results: list[dict[str, dict[str, Any]]]
@@ -50,14 +53,17 @@ def score(
     else:
         estimates = significance.paired_bootstrap(hypotheses, *against, resamples)
         results = [{m: asdict(estimate) for m, estimate in row.items()} for row in estimates]
+    if source:
+        for row, lines in zip(results, hypotheses, strict=True):
+            row |= {k: v._asdict() for k, v in fidelity.fidelity(texts[source], lines).items()}
     named = list(zip(map(str, systems), results, strict=True))
     if as_json:
         print_lines([json.dumps([{"system": name, **row} for name, row in named], indent=2)])
         return
     for name, row in named:
-        print_lines(
-            [printable(name), *(_score_line(metric, **entry) for metric, entry in row.items())]
-        )
+        scored = (_score_line(key, **row[key]) for key in row if key in METRIC_NAMES)
+        kept = (_fidelity_line(key, **row[key]) for key in row if key in FIDELITY_NAMES)
+        print_lines([printable(name), *scored, *kept])
 
 
 def _read_aligned(paths: list[Path], encoding: str) -> dict[Path, list[str]]:
@@ -80,3 +86,10 @@ def _score_line(metric: str, score: float, signature: str, **bootstrap: float | 
         verdict = "baseline" if bootstrap["p_value"] is None else f"p = {bootstrap['p_value']:.4f}"
         line += f" ± {bootstrap['margin']:4.2f}  {verdict:10}"
     return f"{line}  {signature}"
+
+
+def _fidelity_line(name: str, score: float | None, lines: int) -> str:
+    if score is None:
+        return f"  {FIDELITY_NAMES[name]}: none in the source"
+    kept = round(score * lines / 100)
+    return f"  {FIDELITY_NAMES[name]}: kept in {kept:,} of {lines:,} lines ({score:.1f}%)"

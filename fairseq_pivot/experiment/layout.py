@@ -31,6 +31,7 @@ BEST = "checkpoint_best.pt"
 BUNDLE = "bundle"
 HYPOTHESES = "hypotheses.txt"
 SCORES = "scores.json"
+FIDELITY = "fidelity.json"  # what the translations keep of the source, and the worst of them
 RESAMPLES = "resamples.json"  # by metric, the score on each draw of the bootstrap
 
 

@@ -27,6 +27,7 @@ def test_rows_and_bundles_get_the_scores(run):
         **{"method": "mine", "source": "fr", "target": "de", "pivots": ["en", "es"]},
         **{"variant": "wide", "pivot_size": 100, "direct_size": 100, "seed": 1, "test": "news"},
         **{"bleu": 20, "chrf": 40, "ter": 70, "valid_bleu": 21, "zero_shot_bleu": None},
+        **dict.fromkeys(["numbers_kept", "placeholders_kept", "tags_kept"]),
         "signature": "BLEU|nrefs:1 chrF|nrefs:1 TER|nrefs:1",
         "hypotheses": system.tests["news"] + "/hypotheses.txt",
         "models": [system.bundles[0] + "/bundle"],

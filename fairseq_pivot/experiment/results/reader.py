@@ -1,14 +1,14 @@
 """The one reader of a run folder. The JSON, the console and the report all show what it finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
-from fairseq_pivot.evaluation import METRIC_NAMES
+from fairseq_pivot.evaluation import FIDELITY_NAMES, METRIC_NAMES
 from fairseq_pivot.experiment import layout
 from fairseq_pivot.experiment.results.outline import Outline, PlannedSystem, PlannedTraining
 from fairseq_pivot.files import digest_of, read_json, read_written_lines, shown_path
@@ -51,6 +51,24 @@ class TestSet:
     reference: Path
 
 
+class Kept(BaseModel):
+    score: float | None  # the percentage of `lines`, which are those with such items
+    lines: int
+
+
+class BadLine(BaseModel):
+    line: int
+    confidence: float
+    reasons: list[str]
+
+
+class Fidelity(BaseModel):
+    """What translations keep of their source. Both parts are empty in a run of format 1."""
+
+    kept: dict[str, Kept] = {}
+    worst: list[BadLine] = []
+
+
 @dataclass(frozen=True)
 class Scored:
     """One system's scores on one text. Each mapping is by metric."""
@@ -60,6 +78,7 @@ class Scored:
     signatures: dict[str, str]
     hypotheses: str  # the file, within the run
     lines: int
+    fidelity: Fidelity = field(default_factory=Fidelity)
 
 
 @dataclass(frozen=True)
@@ -96,10 +115,12 @@ class SystemResult:
     def _row(self, test: str | None = None, scored: Scored | None = None) -> Row:
         keys = ("method", "source", "target", "pivots", "variant", "pivot_size", "direct_size")
         scores, signatures = (scored.scores, scored.signatures) if scored else ({}, {})
+        kept = scored.fidelity.kept if scored else {}
         return {
             **self.plan.model_dump(include={*keys, "seed"}),
             "test": test,
             **{metric: scores.get(metric) for metric in METRIC_NAMES},
+            **{f"{n}_kept": kept[n].score if n in kept else None for n in FIDELITY_NAMES},
             "valid_bleu": self.valid_bleu,
             "zero_shot_bleu": self.zero_shot_bleu.get(test or ""),
             "signature": " ".join(f"{METRIC_NAMES[m]}|{s}" for m, s in signatures.items()) or None,
@@ -203,7 +224,7 @@ def read_results(run: Path) -> Results:
 
 
 def _read_scored(run: Path, step: str) -> Scored:
-    hypotheses = f"{step}/{layout.HYPOTHESES}"
+    hypotheses, fidelity = f"{step}/{layout.HYPOTHESES}", run / step / layout.FIDELITY
     try:
         stored = read_json(run / step / layout.SCORES)
         draws = _DRAWS.validate_json((run / step / layout.RESAMPLES).read_bytes())
@@ -214,6 +235,7 @@ def _read_scored(run: Path, step: str) -> Scored:
             {name: stored["signatures"][name] for name in metrics},
             hypotheses,
             (run / hypotheses).read_bytes().count(b"\n"),
+            Fidelity.model_validate(read_json(fidelity) if fidelity.exists() else {}),
         )
     except _DAMAGE:
         raise _DamagedStep(shown_path(run / step)) from None

@@ -11,7 +11,7 @@ from fairseq_pivot.evaluation import METRIC_NAMES
 from fairseq_pivot.experiment import layout
 from fairseq_pivot.experiment.results import selection
 from fairseq_pivot.experiment.results.outline import Outline
-from fairseq_pivot.experiment.results.reader import Direction, Results
+from fairseq_pivot.experiment.results.reader import BadLine, Direction, Results
 from fairseq_pivot.experiment.results.report import answer, figures, run_tables, score_tables
 from fairseq_pivot.experiment.results.report.curves import Curves
 from fairseq_pivot.experiment.results.report.formats import Table
@@ -41,6 +41,14 @@ class _Answer(NamedTuple):
     statements: dict[str, list[str]]  # by test set
 
 
+class _Worst(NamedTuple):
+    """One system's worst lines of a test set, each with its source and translation."""
+
+    title: str
+    direction: Direction
+    lines: list[tuple[BadLine, str, str]]
+
+
 def render(results: Results) -> Rendered:
     curves = {
         folder: Curves.read(results.run / folder / layout.LOG) for folder in results.trainings
@@ -48,6 +56,7 @@ def render(results: Results) -> Rendered:
     all_standings, counts = Standings.all_of(results), results.counts()
     tables = {
         "scores": list(map(score_tables.scores, all_standings)),
+        "fidelity": list(map(score_tables.fidelity, all_standings)),
         "comparisons": list(map(score_tables.comparisons, all_standings)),
         "pivots": list(map(score_tables.pivots, all_standings)),
         "doublings": list(map(score_tables.doublings, all_standings)),
@@ -97,6 +106,7 @@ def render(results: Results) -> Rendered:
         shared_settings=shared_settings,
         own_settings=own_settings,
         samples=[(standings, _samples(results, standings)) for standings in all_standings],
+        worst=[entry for standings in all_standings for entry in _worst(results, standings)],
         data_warnings=dict.fromkeys(note for note in notes if note.startswith("warning")),
         signatures=_signatures(results),
         folder=layout.REPORT_FILES,
@@ -176,6 +186,21 @@ def _samples(
         number: list(zip(names, methods, (t[:_SAMPLE_CHARACTERS] for t in texts), strict=True))
         for number, texts in lines[:: -(-len(lines) // _SAMPLES) or 1]
     }
+
+
+def _worst(results: Results, standings: Standings) -> Iterator[_Worst]:
+    """The worst lines of each method's best system."""
+    for setup in selection.best_of_each_method(standings.groups):
+        system = selection.best_seed(standings.groups[setup])
+        worst = system.tests[standings.test].fidelity.worst
+        texts = results.samples(standings.test, [system]) if worst else {}
+        lines = [
+            (bad, own[0][:_SAMPLE_CHARACTERS], own[-1][:_SAMPLE_CHARACTERS])
+            for bad in worst
+            if (own := texts.get(bad.line))
+        ]
+        if lines:
+            yield _Worst(f"{standings.label(setup)} on {standings.title}", setup.direction, lines)
 
 
 def _signatures(results: Results) -> list[tuple[str, str]]:

@@ -1,8 +1,9 @@
-"""The tables of one test set: scores, comparisons, pivots and the gain from more text."""
+"""The tables of one test set: scores, fidelity, comparisons, pivots and the gain from more text."""
 
 from dataclasses import replace
+from statistics import mean
 
-from fairseq_pivot.evaluation import METRIC_NAMES
+from fairseq_pivot.evaluation import FIDELITY_NAMES, METRIC_NAMES
 from fairseq_pivot.experiment.results import selection
 from fairseq_pivot.experiment.results.outline import Outline
 from fairseq_pivot.experiment.results.reader import Setup
@@ -59,6 +60,23 @@ def scores(standings: Standings) -> Table:
         compared.update(references)
     note = _legend(standings, compared, bool(bounds))
     return Table(f"scores.{standings.name}", f"Scores on {standings.title}", rows, note)
+
+
+def fidelity(standings: Standings) -> Table:
+    """The percentage of lines that keep their numbers, placeholders and tags, over the seeds."""
+    rows, lines = [], {}
+    for setup, systems in standings.groups.items():
+        cells: dict[str, Cell] = {}
+        for key, name in FIDELITY_NAMES.items():
+            seeds = (system.tests[standings.test].fidelity.kept.get(key) for system in systems)
+            if found := [kept for kept in seeds if kept and kept.score is not None]:
+                cells[f"{name} (%)"] = mean(kept.score or 0.0 for kept in found)
+                lines[key] = found[0].lines
+        if cells:
+            rows.append(Row(naming(setup, standings.outline) | cells, method=setup.method))
+    counts = ", ".join(f"{count:,} with {key}" for key, count in lines.items())
+    title = f"Lines that keep their numbers, placeholders and tags, on {standings.title}"
+    return Table(f"fidelity.{standings.name}", title, rows, f"Of the source's lines: {counts}.")
 
 
 def _legend(standings: Standings, compared: set[str], has_upper_bound: bool) -> str:
