@@ -80,12 +80,13 @@ def test_the_run_is_reported_again_also_with_a_training_gone(run):
     assert "direct,0,150,1,0.238," in (run / "report/scores.toy.csv").read_text()
 
 
-def test_the_runs_models_still_translate(run):
+def test_the_runs_models_still_translate(run, monkeypatch):
+    monkeypatch.setattr("fairseq_pivot.inference.repair.looping", lambda *_: set())  # as stored
     results = read_results(run)
     (test,) = results.test_sets
     for row in results.rows():
         translator = Translator(*(run / bundle for bundle in row["models"]))
         now = translator.translate(read_written_lines(test.source))
         before = read_written_lines(run / row["hypotheses"])
-        # Such weak models soon repeat themselves, and a loop is cut short or avoided.
-        assert sum(a[:4] == b[:4] for a, b in zip(now, before, strict=True)) >= 0.8 * len(before)
+        # Such weak models soon repeat themselves, and rounding decides where they stop.
+        assert sum(a[:6] == b[:6] for a, b in zip(now, before, strict=True)) >= 0.8 * len(before)
