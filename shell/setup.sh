@@ -1,37 +1,65 @@
 #!/usr/bin/env bash
 # Make .venv in the checkout and install fairseq-pivot into it. Needs Python and a C++ compiler.
 #
+#   shell/setup.sh dev                                      # with the tools for linting and tests
 #   PYTHON=python3.12 shell/setup.sh
 #   TORCH="torch==2.13.0 --index-url URL" shell/setup.sh    # another build: pip's arguments
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+[[ ${1:-dev} == dev ]] || fail "the only argument is dev."
+
 if [[ ! -x .venv/bin/pip ]]; then
-  python=${PYTHON:-$(command -v python3.11 python3.12 python3 | sed -n 1p || true)}
-  # A version manager's stand-in can be on the path without that Python being installed.
-  if [[ -z ${PYTHON:-} ]] && ! "$python" -c '' 2>/dev/null; then python=python3; fi
-  if ! "$python" -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])'; then
-    echo "error: fairseq-fixed needs Python 3.11 or 3.12. Name one with PYTHON=..." >&2
-    exit 1
-  fi
+  pythons=(python3.11 python3.12 python3.13 python3)
+  [[ -z ${PYTHON:-} ]] || pythons=("$PYTHON")
+  # Each is tried: a version manager's stand-in can be on the path without that Python.
+  for python in "${pythons[@]}" ""; do
+    [[ -n $python ]] || fail "fairseq-fixed needs Python 3.11, 3.12 or 3.13. Name one with PYTHON=..."
+    ! "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null || break
+  done
   "$python" -m venv .venv
 fi
 
-install() { PYTHONWARNINGS=ignore .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
+pip() { PYTHONWARNINGS=ignore .venv/bin/python -m pip --disable-pip-version-check "$@"; }
 
 # A build that the user named once stays, until they name another.
 torch=${TORCH:-$(cat .venv/torch-build 2>/dev/null || true)}
 wanted="$PWD $torch $(cat pyproject.toml constraints.txt shell/setup.sh | cksum)"
-[[ $(cat .venv/installed 2>/dev/null) != "$wanted" ]] || exit 0
+stamp=.venv/installed${1:+-$1}
+[[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || exit 0
+
+if [[ -n $torch ]]; then
+  read -ra torch_arguments <<<"$torch"
+else
+  case $(.venv/bin/python -c 'import platform as p; print(p.system(), p.machine(), p.mac_ver()[0])') in
+  "Darwin x86_64"*) fail "torch has no wheel for an Intel Mac, nor for an Intel Python on Apple silicon." ;;
+  "Darwin arm64 1"[0-3].*) torch_arguments=(torch==2.11.0) ;; # later ones need macOS 14
+  *) torch_arguments=("$(grep '^torch==' constraints.txt)") ;;
+  esac
+fi
 
 echo "Installing into .venv; the first time takes a few minutes." >&2
-read -ra torch_arguments <<<"${torch:-$(grep '^torch==' constraints.txt)}"
-install "${torch_arguments[@]}"
+pip install --quiet "${torch_arguments[@]}"
 echo "$torch" >.venv/torch-build
 echo "${torch_arguments[*]}" >.venv/torch-arguments
-{ grep -v '^torch==' constraints.txt; .venv/bin/python -m pip list --format freeze | grep '^torch=='; } \
-  >.venv/constraints.txt
+{ grep -v '^torch==' constraints.txt; pip list --format freeze | grep '^torch=='; } >.venv/constraints.txt
+
+extras=fastbpe,parquet,pretrained${1:+,$1}
+[[ $(.venv/bin/python -W ignore -c 'import torch; print(torch.version.cuda)') == None ]] || extras+=,cuda
+unset CUDA_HOME # else fairseq compiles CUDA extensions, which we do not use and which fail to build
 # Built in isolation, fairseq would fetch a second torch, and fastBPE would not find Cython.
-install --constraint .venv/constraints.txt --upgrade pip setuptools wheel cython numpy
-install --constraint .venv/constraints.txt --no-build-isolation --editable '.[dev,fastbpe]'
-echo "$wanted" >.venv/installed
+pip install --quiet --constraint .venv/constraints.txt --upgrade pip setuptools wheel cython numpy
+pip install --quiet --constraint .venv/constraints.txt --no-build-isolation --editable ".[$extras]"
+
+# Outside the checkout, fairseq takes `--user-dir fairseq_pivot` for a folder beside its own, and
+# imports the modules that it lists in tasks/. With no __init__.py there, Python takes the checkout's.
+packages=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+echo "$PWD" >"$packages/fairseq_pivot.pth"
+mkdir -p "$packages/fairseq_pivot/tasks"
+touch "$packages/fairseq_pivot/tasks/pivot_transfer.py"
+
+echo "$wanted" | tee .venv/installed >"$stamp"

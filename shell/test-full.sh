@@ -3,5 +3,5 @@
 # Needs Debian's slurm-wlm and munge. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-shell/setup.sh
+shell/setup.sh dev
 shell/with-slurm.sh shell/test.sh -m "slow or not slow" "$@"

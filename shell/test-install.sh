@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Build the wheel and use it as a user would, in fresh environments outside the checkout:
 #
-#   shell/test-install.sh wheel    # with pip, on $PYTHON or the Python of .venv
-#   shell/test-install.sh git      # likewise the last commit, from a git address
+#   shell/test-install.sh wheel       # with pip, on $PYTHON or the Python of .venv
+#   shell/test-install.sh git         # likewise the last commit, from a git address
 #   UV=uv shell/test-install.sh wheel    # either of those with uv
-#   shell/test-install.sh conda    # the plugin's tests on conda-forge's fairseq; needs micromamba
+#   shell/test-install.sh notebook    # through notebook.ipynb, on Python 3.13; needs micromamba
+#   shell/test-install.sh conda       # the plugin's tests on conda-forge's fairseq; likewise
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 "$root/shell/setup.sh"
@@ -15,11 +16,15 @@ cd "$folder"
 mkdir source
 cp -R "$root"/{fairseq_pivot,pyproject.toml,README.md,LICENSE} source
 "$root/.venv/bin/pip" wheel --quiet --no-deps --no-build-isolation ./source
-wheel=$(echo fairseq_pivot-*.whl)
+wheel=$(echo "$folder"/fairseq_pivot-*.whl)
 export PATH="$folder/env/bin:$PATH"
 installer=(python -m pip --disable-pip-version-check)
 [[ -z ${UV:-} ]] || installer=("$UV" pip)
-install() { VIRTUAL_ENV=$folder/env "${installer[@]}" install --quiet "$@"; }
+install() { VIRTUAL_ENV=$folder/env env -u CUDA_HOME "${installer[@]}" install --quiet "$@"; }
+from_conda_forge() {
+  micromamba create --quiet --yes --prefix ./env --channel conda-forge 'pytorch=*=cpu*' pip "$@"
+}
+demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_updates=20; }
 
 case ${1:-} in
 wheel | git)
@@ -29,25 +34,47 @@ wheel | git)
   install "${torch_arguments[@]}"
   install --constraint "$root/.venv/constraints.txt" --upgrade setuptools wheel cython numpy
   install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$package"
+  demo
+  ;;
+notebook)
+  # Like a hosted notebook's: torch is there already, and CUDA_HOME is set.
+  from_conda_forge python=3.13 'pytorch<2.15'
+  install papermill ipykernel
+  grep -v '^torch==' "$root/constraints.txt" >constraints.txt
+  "$root/.venv/bin/python" -c 'import pathlib, fairseq_pivot.demo.files as demo
+demo.write_corpus(pathlib.Path("My Drive"))'
+  for session in first second; do
+    CUDA_HOME=/usr/local/cuda PIP_CONSTRAINT=$folder/constraints.txt \
+      papermill "$root/notebook.ipynb" "$session.ipynb" --no-progress-bar \
+      -p FOLDER "My Drive" -p PACKAGE "$wheel" -y "SETTINGS: [training.max_updates=20]"
+  done
+  grep -q '"0 of [0-9]* steps to do' second.ipynb
+  python -m zipfile --extract "My Drive"/model.*.zip model
+  test -n "$(head -n 1 "My Drive/test.fr" | fairseq-pivot translate model/*)"
+  ln -s "My Drive/run" run
   ;;
 conda)
-  micromamba create --quiet --yes --prefix ./env --channel conda-forge \
-    python=3.10 fairseq=0.12.3 'pytorch=*=cpu*' pip
+  from_conda_forge python=3.10 fairseq=0.12.3
   install "$wheel" pytest pytest-xdist hypothesis
   cp -R "$root/tests" .
   pytest --numprocesses auto --maxprocesses 8 --import-mode=importlib -o pythonpath=tests \
     -m 'not slow' -W ignore::pytest.PytestUnknownMarkWarning tests/plugin
+  demo
   ;;
 *)
-  echo "error: name wheel, git or conda." >&2
+  echo "error: name wheel, git, notebook or conda." >&2
   exit 2
   ;;
 esac
 
-fairseq-pivot demo --out demo methods=direct training.stages.direct.max_updates=20
-test -s demo/report.html
-fairseq-train demo/steps/binarize.*/data --user-dir fairseq_pivot --task pivot_transfer \
-  --arch pivot_transfer_tiny --optimizer adam --lr 0.001 --max-tokens 512 --max-update 2 --cpu \
-  --encoder-checkpoint demo/steps/train.*/checkpoint_best.pt --freeze-encoder >train.log
-test -s checkpoints/checkpoint_last.pt
+test -s run/report.html
+# `--user-dir fairseq_pivot` must work in any folder, also with the checkout's editable install.
+data=(run/steps/binarize.fr-de.*/data) parents=(run/steps/train.direct.*/checkpoint_best.pt)
+for environment in "$folder/env" "$root/.venv"; do
+  rm -rf checkpoints
+  "$environment/bin/fairseq-train" "${data[0]}" --user-dir fairseq_pivot --task pivot_transfer \
+    --arch pivot_transfer_tiny --optimizer adam --lr 0.001 --max-tokens 512 --max-update 2 --cpu \
+    --encoder-checkpoint "${parents[0]}" --freeze-encoder >train.log
+  test -s checkpoints/checkpoint_last.pt
+done
 echo "The $1 install works."

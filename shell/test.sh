@@ -2,7 +2,7 @@
 # Install, then lint, check types and run the tests. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-shell/setup.sh
+shell/setup.sh dev
 export PATH="$PWD/.venv/bin:$PATH"
 ruff check
 ruff format --check
