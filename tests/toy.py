@@ -83,10 +83,10 @@ def forked(server, *words, cwd=Path(), threads=1):
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
         poll = server.start(words, cwd, Path(log.name), threads)
         deadline = time.monotonic() + PATIENCE
-        while (status := poll()) is None:
+        while (ending := poll()) is None:
             assert time.monotonic() < deadline
             time.sleep(0.01)
-        return status, log.read()
+        return ending.status, log.read()
 
 
 def train_flags(data, save_dir, *flags, updates=3, arch="pivot_transfer_tiny"):

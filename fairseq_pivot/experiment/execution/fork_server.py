@@ -9,17 +9,20 @@ import gc
 import logging
 import multiprocessing
 import os
+import resource
 import runpy
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from itertools import count
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
+from fairseq_pivot.experiment.execution.ending import Ending
 from fairseq_pivot.experiment.execution.step_folder import thread_variables
 from fairseq_pivot.experiment.steps.step import PLUGIN
 
@@ -34,7 +37,7 @@ import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
 import fairseq_pivot; del sys.path[0]
 from {__name__} import serve; serve()"""
 
-Poll = Callable[[], int | None]  # a command's exit status, once it has ended
+Poll = Callable[[], Ending | None]  # None while the command runs
 
 
 class ForkServer:
@@ -42,7 +45,7 @@ class ForkServer:
 
     def __init__(self, group: int) -> None:
         self._numbers = count()
-        self._statuses: dict[int, int] = {}
+        self._endings: dict[int, Ending] = {}
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._line, theirs = multiprocessing.Pipe()
         with theirs:
@@ -60,7 +63,7 @@ class ForkServer:
         number = next(self._numbers)
         with suppress(ConnectionError):
             self._line.send((number, list(words), folder.absolute(), log.absolute(), threads))
-        return lambda: self._status(number, log)
+        return lambda: self._ending(number, log)
 
     def close(self) -> None:
         """End the server, and wait until no command is left."""
@@ -70,16 +73,16 @@ class ForkServer:
                 self._line.recv()
         self._server.wait()
 
-    def _status(self, number: int, log: Path) -> int | None:
+    def _ending(self, number: int, log: Path) -> Ending | None:
         try:
-            while number not in self._statuses and self._line.poll():
-                self._statuses.update([self._line.recv()])
+            while number not in self._endings and self._line.poll():
+                self._endings.update([self._line.recv()])
         except (EOFError, ConnectionError):  # the server and all its commands are gone
             self._output.seek(0)
             with log.open("ab") as file:
                 file.write(self._output.read() + b"The process that starts the steps has ended.\n")
-            self._statuses[number] = self._server.wait() or 1
-        return self._statuses.get(number)
+            self._endings[number] = Ending(self._server.wait() or 1)
+        return self._endings.get(number)
 
 
 def serve() -> None:
@@ -91,17 +94,29 @@ def serve() -> None:
     gc.freeze()
     gc.enable()
     running: dict[int, multiprocessing.process.BaseProcess] = {}
+    reports, reporting = multiprocessing.Pipe(duplex=False)  # of what each command has used
+    used: dict[int, Ending] = {}
     while True:
         # With a timeout, since a command's own children can keep its sentinel open.
         if line in wait([line, *(command.sentinel for command in running.values())], timeout=1):
             number, *request = line.recv()
+            request = [*request, partial(_report_usage, reporting, number)]
             running[number] = multiprocessing.get_context("fork").Process(None, _run, args=request)
             running[number].start()
-        for number in [number for number in running if not running[number].is_alive()]:
-            line.send((number, running.pop(number).exitcode))
+        ended = {n: job.exitcode for n, job in running.items() if job.exitcode is not None}
+        while reports.poll():
+            used.update([reports.recv()])
+        for number, status in ended.items():
+            del running[number]
+            line.send((number, used.pop(number, Ending(0))._replace(status=status)))
 
 
-def _run(words: list[str], folder: Path, log: Path, threads: int) -> None:
+def _report_usage(reporting: Connection, number: int) -> None:
+    own = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    reporting.send((number, Ending.of(0, *own)))
+
+
+def _run(words: list[str], folder: Path, log: Path, threads: int, last: Callable[[], None]) -> None:
     import torch
 
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
@@ -116,3 +131,4 @@ def _run(words: list[str], folder: Path, log: Path, threads: int) -> None:
         runpy.run_module(words[0], run_name="__main__", alter_sys=True)
     finally:
         atexit._run_exitfuncs()  # which a fork would skip
+        last()

@@ -5,9 +5,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_pivot.experiment.execution.ending import Ending, ending_of
 from fairseq_pivot.experiment.execution.fork_server import ForkServer, Poll
 from fairseq_pivot.experiment.execution.graph import share_cores
 from fairseq_pivot.experiment.execution.machine import Machine
@@ -72,17 +74,17 @@ class LocalExecutor:
                     preexec_fn=lambda: os.setpgid(0, group),
                 )
                 self._processes.append(process)
-                poll = process.poll
+                poll = partial(ending_of, process)
         self._running[step] = _Running(poll, resources, time.monotonic())
         return True
 
-    def ended(self) -> list[tuple[Step, int, float]]:
+    def ended(self) -> list[tuple[Step, Ending, float]]:
         now = time.monotonic()
-        statuses = {step: job.poll() for step, job in self._running.items()}
+        endings = {step: job.poll() for step, job in self._running.items()}
         return [
-            (step, status, now - self._running.pop(step).started)
-            for step, status in statuses.items()
-            if status is not None
+            (step, ending, now - self._running.pop(step).started)
+            for step, ending in endings.items()
+            if ending
         ]
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.console import console
+from fairseq_pivot.experiment.execution.ending import Ending
 from fairseq_pivot.experiment.execution.graph import longest_chains, pending
 from fairseq_pivot.experiment.execution.local import LocalExecutor
 from fairseq_pivot.experiment.execution.machine import Machine
@@ -32,8 +33,8 @@ class Executor(Protocol):
     def start(self, step: Step, resources: Resources) -> bool:
         """Run the step's `command.sh`, with the output going to its log. False means: not yet."""
 
-    def ended(self) -> list[tuple[Step, int, float]]:
-        """The steps that have ended since the last call, with exit status and seconds."""
+    def ended(self) -> list[tuple[Step, Ending, float]]:
+        """The steps that have ended since the last call, and the seconds that each took."""
 
     def close(self) -> None:
         """End all steps."""
@@ -73,14 +74,14 @@ def run_steps(targets: Sequence[Step], run: Path, machine: Machine) -> list[Step
             while not (ended := [end for one in {local, for_long_steps} for end in one.ended()]):
                 time.sleep(0.05)
                 progress.refresh()
-            for step, status, seconds in ended:
+            for step, ending, seconds in ended:
                 running -= 1
-                if status == 0:
-                    mark_done(step, run, seconds)
+                if ending.status == 0:
+                    mark_done(step, run, seconds, ending)
                     unfinished.remove(step)
                 else:
                     failed.append(step)
-                progress.ended(step, status, seconds)
+                progress.ended(step, ending.status, seconds)
 
 
 def require_success(failed: Sequence[Step]) -> None:

@@ -11,6 +11,7 @@ import submitit
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import SlurmSettings
+from fairseq_pivot.experiment.execution.ending import Ending, ending_of
 from fairseq_pivot.experiment.layout import COMMAND, LOG, SLURM
 from fairseq_pivot.experiment.steps.step import Resources, Step
 from fairseq_pivot.files import read_json, write_json
@@ -29,9 +30,10 @@ class _Job(submitit.helpers.Checkpointable):
     def __call__(self) -> None:
         started = time.monotonic()
         with (self.folder / LOG).open("ab") as log:
-            status = subprocess.call(["sh", self.folder / COMMAND], stdout=log, stderr=log)
+            process = subprocess.Popen(["sh", self.folder / COMMAND], stdout=log, stderr=log)
+        ending = ending_of(process, wait=True)
         if submitit.JobEnvironment().global_rank == 0:
-            write_json(self.folder / _EXIT, [status, time.monotonic() - started])
+            write_json(self.folder / _EXIT, [ending, time.monotonic() - started])
 
 
 class SlurmExecutor:
@@ -91,7 +93,7 @@ class SlurmExecutor:
         self._running[step] = self._changed = time.monotonic()
         return True
 
-    def ended(self) -> list[tuple[Step, int, float]]:
+    def ended(self) -> list[tuple[Step, Ending, float]]:
         now, (shortest, longest) = time.monotonic(), _POLL_SECONDS
         if now - self._polled < min(shortest + (now - self._changed) / 20, longest):
             return []
@@ -116,11 +118,11 @@ class SlurmExecutor:
         jobs = (line.partition(" ") for line in answer.stdout.splitlines())
         return None if answer.returncode else {name: number for number, _, name in jobs}
 
-    def _outcome(self, step: Step, seconds: float) -> tuple[int, float]:
+    def _outcome(self, step: Step, seconds: float) -> tuple[Ending, float]:
         folder = step.folder(self._run)
         if folder / _EXIT in (folder / SLURM).iterdir():  # listing makes NFS look again
-            status, seconds = read_json(folder / _EXIT)
-            return status, seconds
+            ending, seconds = read_json(folder / _EXIT)
+            return Ending(*ending), seconds
         with (folder / LOG).open("a", encoding="utf-8") as log:
             print(f"The job was cancelled or lost its node. See {folder / SLURM}.", file=log)
-        return 1, seconds
+        return Ending(1), seconds

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from fairseq_pivot.experiment.execution.ending import Ending
 from fairseq_pivot.experiment.layout import ARGUMENTS, COMMAND, DONE, LOG, SLURM
 from fairseq_pivot.experiment.steps.step import Resources, Step
 from fairseq_pivot.files import sync, write_json, write_whole
@@ -27,7 +28,7 @@ def write_command(step: Step, run: Path, resources: Resources) -> None:
     script.chmod(0o755)
 
 
-def mark_done(step: Step, run: Path, seconds: float) -> None:
+def mark_done(step: Step, run: Path, seconds: float, ending: Ending) -> None:
     """Record the step's outputs once they are on the disk, and then delete its leftovers."""
     folder = step.folder(run)
     leftovers = step.leftovers(folder)
@@ -41,7 +42,12 @@ def mark_done(step: Step, run: Path, seconds: float) -> None:
     for path in (*outputs, folder):
         sync(path)
     sizes = {p.relative_to(folder).as_posix(): p.stat().st_size for p in outputs if p.is_file()}
-    write_json(folder / DONE, {"seconds": round(seconds, 1), "outputs": [*sizes], "sizes": sizes})
+    used = {
+        "seconds": round(seconds, 1),
+        "cpu_seconds": round(ending.cpu_seconds, 1),
+        "peak_bytes": ending.peak_bytes,
+    }
+    write_json(folder / DONE, used | {"outputs": [*sizes], "sizes": sizes})
     sync(folder)
     for path in leftovers:
         path.unlink()
