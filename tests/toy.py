@@ -124,12 +124,16 @@ class Toy:
     fr_de: Path
 
 
-def binarize(text, subwords, folder, source, target, joined=False, shuffle=False):
+def binarize(
+    text, subwords, folder, source, target, joined=False, shuffle=False, target_subwords=None
+):
     """Make a data folder with fairseq-preprocess."""
     folder.mkdir(parents=True)
-    model, pair = load_subwords(subwords), f"{source}-{target}"
+    models = dict.fromkeys(("fr", "en", "de"), load_subwords(subwords))
+    models[target], pair = load_subwords(target_subwords or subwords), f"{source}-{target}"
     counts = {language: Counter() for language in ("fr", "en", "de")}
     for file in sorted([*text.glob("train.*"), *text.glob("valid.*"), *text.glob("test.*")]):
+        model = models[file.suffix[1:]]
         counts[file.suffix[1:]] += count_pieces(model, [file])
         write_lines(segmented_lines(model, [file]), folder / file.name)
         if "-" in file.name and pair not in file.name:  # fairseq would take it for the pair

@@ -10,7 +10,7 @@ from fairseq_pivot.experiment.steps.translation import Translate
 
 LINES_PER_SHARD = 100_000  # a shard is one step, whose work is lost if it is interrupted
 _LENGTH_PENALTY = 1.6  # beam search writes too little, and a student would write less again
-_PUBLIC_BEAM_SIZE = 2  # a public model costs tens of times as much a line
+PUBLIC_BEAM_SIZE = 2  # a public model costs tens of times as much a line
 
 
 def with_translation(text: Text, models: Sequence[BundleStep], valid_too: bool) -> Text:
@@ -28,7 +28,7 @@ def with_translation(text: Text, models: Sequence[BundleStep], valid_too: bool) 
                 text=sides[old],
                 start=start,
                 lines=LINES_PER_SHARD,
-                beam_size=_PUBLIC_BEAM_SIZE if public else 5,
+                beam_size=PUBLIC_BEAM_SIZE if public else 5,
                 length_penalty=1 if public else _LENGTH_PENALTY,
             )
             for start in range(0, size, LINES_PER_SHARD)
