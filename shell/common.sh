@@ -90,3 +90,6 @@ translate() {
   # fairseq prints in order of length; H-N is the translation of line N.
   grep -a '^H-' "$out/generate-test.txt" | cut -c 3- | sort -n | cut -f 3
 }
+
+# restore_marks: in subwords, U+0091 and U+0092 stand for two characters that a piece cannot hold.
+restore_marks() { LC_ALL=C sed $'s/\xc2\x91/\xe2\x96\x81/g; s/\xc2\x92/\xe2\x80\xaf/g'; }

@@ -14,9 +14,7 @@ for file in segmented/test/*."$SOURCE"; do
     --srcdict segmented/dict.input.txt --tgtdict "segmented/dict.$TARGET.txt"
   fairseq-generate "$out" --user-dir "$PLUGIN" --task pivot_transfer --path "$(best "$model")" \
     "${SUBWORD_FLAGS[@]}" "${DEVICE_FLAGS[@]}" --beam 5 --max-len-a 2 --max-len-b 20 --results-path "$out"
-  # fairseq prints in order of length; D-N is the text of line N. U+0091 and U+0092 stand for
-  # characters that a subword cannot hold.
-  grep -a '^D-' "$out/generate-test.txt" | cut -c 3- | sort -n | cut -f 3 |
-    LC_ALL=C sed $'s/\xc2\x91/\xe2\x96\x81/g; s/\xc2\x92/\xe2\x80\xaf/g' >"$out.$TARGET"
+  # fairseq prints in order of length; D-N is the text of line N.
+  grep -a '^D-' "$out/generate-test.txt" | cut -c 3- | sort -n | cut -f 3 | restore_marks >"$out.$TARGET"
   fairseq-pivot score "$out.$TARGET" --reference "$REFERENCES/$name.$TARGET" --language "$TARGET"
 done

@@ -7,4 +7,4 @@ require_current "$model"
 LOGLEVEL=WARNING PYTHONUNBUFFERED=1 fairseq-interactive "data-bin/$SOURCE-$TARGET" \
   --user-dir "$PLUGIN" --task pivot_transfer --path "$(best "$model")" \
   "${SUBWORD_FLAGS[@]}" "${DEVICE_FLAGS[@]}" --beam 5 --max-len-a 2 --max-len-b 20 |
-  grep -a --line-buffered '^D-' | cut -f 3
+  grep -a --line-buffered '^D-' | cut -f 3 | restore_marks

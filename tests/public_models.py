@@ -9,6 +9,7 @@ import sentencepiece
 import torch
 import transformers
 from safetensors.torch import save_file
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
 from fairseq_pivot.files import read_json
 from fairseq_pivot.text.normalise import normalise
@@ -128,6 +129,7 @@ def _nllb(kind, folder, lines):
     file = folder / "sentencepiece.bpe.model"
     _learn(file, [*lines["en"], *lines["de"], *lines["fr"]], model_type="bpe")
     tokenizer = transformers.NllbTokenizer.from_pretrained(folder)
+    tokenizer.add_special_tokens({"extra_special_tokens": FAIRSEQ_LANGUAGE_CODES})
     tokenizer.save_pretrained(folder)
     _save_m2m_100(folder, len(tokenizer) + 2)
 

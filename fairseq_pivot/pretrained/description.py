@@ -120,7 +120,12 @@ class Description:
 
     def special(self, role: str) -> int:
         """The id of `eos`, `pad` or `decoder_start`."""
-        return self.config.get(f"{role}_token_id", self.config.get("pad_token_id", 0))
+        stated = self.config.get(f"{role}_token_id")
+        if stated is not None:
+            return stated
+        # transformers leaves out of a config what equals its class's default.
+        starts_from_end = role == "decoder_start" and self.config["model_type"] == "m2m_100"
+        return self.ids["</s>" if role == "eos" or starts_from_end else "<pad>"]
 
     @property
     def max_positions(self) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 from sentencepiece import sentencepiece_model_pb2
 
 from fairseq_pivot.errors import PivotError
+from fairseq_pivot.pretrained.extra import require_transformers
 
 proto: Any = sentencepiece_model_pb2  # its classes are made as it loads
 Files = Mapping[str, bytes]  # content by file name
@@ -48,10 +49,8 @@ def read_ids(files: Files, subword_file: str) -> dict[str, int]:
     """The model's id for each piece."""
     if VOCABULARY in files:
         ids = parsed(files, VOCABULARY)
-        # M2M100's tokenizer numbers its language tags on from the end of the vocabulary.
-        settings = b"".join(files.get(name, b"") for name in (TOKENIZER_CONFIG, _SPECIAL_TOKENS))
-        tags = {tag.decode() for tag in re.findall(rb'"(__[a-z]{2,3}__)"', settings)} - set(ids)
-        return ids | {tag: row for row, tag in enumerate(sorted(tags), len(ids))}
+        tags = _m2m100_tags(files) if subword_file == "sentencepiece.bpe.model" else []
+        return ids | {tag: row for row, tag in enumerate(tags, len(ids))}
     if TOKENIZER in files:
         tokenizer = parsed(files, TOKENIZER)
         ids = tokenizer["model"]["vocab"]
@@ -60,6 +59,15 @@ def read_ids(files: Files, subword_file: str) -> dict[str, int]:
         return ids | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     model = proto.ModelProto.FromString(files[subword_file])
     return {entry.piece: row for row, entry in enumerate(model.pieces)}
+
+
+def _m2m100_tags(files: Files) -> list[str]:
+    """The language tags, which the tokenizer's code numbers on from the end of the vocabulary."""
+    require_transformers()
+    from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES
+
+    codes = FAIRSEQ_LANGUAGE_CODES[parsed(files, TOKENIZER_CONFIG).get("language_codes", "m2m100")]
+    return [f"__{code}__" for code in codes]
 
 
 def with_pieces(files: Files, pieces: Sequence[str], special: bool) -> dict[str, bytes]:

@@ -107,7 +107,8 @@ class SentencePiece(Subwords):
 
     def decode(self, pieces: Sequence[str]) -> str:
         line = self._model.decode_pieces(list(pieces)) if pieces else ""
-        return self._unescape(line).strip(" ")
+        # A piece from elsewhere keeps its mark. Marian can write those of its source side.
+        return self._unescape(line.replace(WORD_START, " ")).strip(" ")
 
     def can_make(self, piece: str) -> bool:
         def known(text: str) -> bool:

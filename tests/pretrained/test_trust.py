@@ -26,7 +26,7 @@ class Payload:
 def test_weights_that_would_run_code_are_refused(public, tmp_path):
     folder = shutil.copytree(public("marian"), tmp_path / "model")
     torch.save({"weight": Payload(tmp_path / "ran")}, folder / "pytorch_model.bin")
-    with pytest.raises(PivotError, match=r"pytorch_model\.bin"):
+    with pytest.raises(PivotError, match="unsafe to load"):
         export_pretrained(str(folder), "en", "de", tmp_path / "bundle")
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
