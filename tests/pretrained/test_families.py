@@ -153,3 +153,14 @@ def test_a_model_as_transformers_saves_it_again_translates_the_same(
     assert not list(tmp_path.glob("saved/*.model"))
     export_pretrained(str(tmp_path / "saved"), "en", "de", tmp_path / "bundle")
     assert translate(tmp_path / "bundle", sentences) == translate(exported(kind), sentences)
+
+
+@pytest.mark.slow
+def test_t5_with_its_public_weights_translates_as_in_transformers(tmp_path):
+    lines = ["A dog runs along the beach.", "The committee has not yet reached a decision."]
+    export_pretrained("google-t5/t5-small", "en", "de", tmp_path / "bundle")
+    translations = translate(tmp_path / "bundle", lines)
+    assert translations == greedy(
+        locate("google-t5/t5-small").folder, "t5", lines, tmp_path / "bundle"
+    )
+    assert "Hund" in translations[0]

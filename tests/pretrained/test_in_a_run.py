@@ -79,6 +79,7 @@ def test_a_mistake_is_named_before_any_training(setting, message, planned, publi
         planned(setting.format(t5=public("t5")))
 
 
+@pytest.mark.slow
 def test_a_run_passes_the_licence_on_to_every_model_that_learnt_from_the_teacher(
     config, public, tmp_path
 ):
@@ -101,6 +102,7 @@ def test_a_run_passes_the_licence_on_to_every_model_that_learnt_from_the_teacher
     assert "cannot vouch" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_one_of_our_bundles_is_a_teacher_and_is_adapted(config, toy, en_de, tmp_path):
     export_bundle([en_de], tmp_path / "teacher", toy.subwords, toy.subwords)
     settings = [f"pretrained.en-de={tmp_path / 'teacher'}", "methods=cascade", "pivot_sizes=100"]
