@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fairseq_pivot.cli import corpus, experiment, handover, models, scoring, translating
+from fairseq_pivot.cli import corpus, experiment, handover, models, scoring, serving, translating
 from fairseq_pivot.errors import PivotError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (experiment, corpus, translating, models, handover, scoring):
+for group in (experiment, corpus, translating, models, handover, serving, scoring):
     app.add_typer(group.commands)
 
 

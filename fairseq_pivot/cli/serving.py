@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from fairseq_pivot.cli.streams import print_lines, printable
+from fairseq_pivot.cli.streams import checked_encoding, print_lines, printable
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.server.settings import KEY_VARIABLE, Settings
@@ -76,7 +76,7 @@ def serve(
         max_characters=max_characters,
         max_file_mb=max_file_mb,
         max_queue=max_queue,
-        encoding=encoding,
+        encoding=checked_encoding(encoding),
     )
     settings.check()
     with app.listen(settings) as listener:

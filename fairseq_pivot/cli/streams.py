@@ -13,15 +13,22 @@ Encoding = Annotated[str, Option(help="Of the input, unless it starts with a byt
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def read_input(path: Path, encoding: str) -> Iterator[str]:
-    """The lines of a file, or of standard input if `path` is `-`."""
-    from fairseq_pivot.corpus.lines import read_lines, text_encoding
-    from fairseq_pivot.inference.stream import StandardInput
+def checked_encoding(name: str) -> str:
+    """Python's own name for the value of `--encoding`."""
+    from fairseq_pivot.corpus.lines import text_encoding
 
     try:
-        encoding = text_encoding(encoding)
+        return text_encoding(name)
     except ValueError as error:
         raise PivotError(f"--encoding: {error}") from error
+
+
+def read_input(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of a file, or of standard input if `path` is `-`."""
+    from fairseq_pivot.corpus.lines import read_lines
+    from fairseq_pivot.inference.stream import StandardInput
+
+    encoding = checked_encoding(encoding)
     return read_lines(cast(Path, StandardInput()) if str(path) == "-" else path, encoding)
 
 

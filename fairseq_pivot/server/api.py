@@ -177,6 +177,12 @@ class Api:
     ) -> list[Result]:
         return await self._batcher.run(work, lines, direction.length, request.is_disconnected)
 
+    def _wait(
+        self, request: Request, direction: Direction, work: Work[Result], lines: Sequence[str]
+    ) -> list[Result]:
+        """`_run`, for another thread than the event loop's."""
+        return from_thread.run(self._run, request, direction, work, lines)
+
     async def _plain(
         self, request: Request, direction: Direction, asked: TextsToTranslate
     ) -> list[list[str]]:
@@ -192,8 +198,7 @@ class Api:
         self, request: Request, direction: Direction, pages: list[str]
     ) -> list[tuple[str, list[str]]]:
         """Runs in a thread of its own."""
-        run = partial(from_thread.run, self._run, request, direction)
-        translate = partial(run, direction.translator.translate)
+        translate = partial(self._wait, request, direction, direction.translator.translate)
         return [uploads.translate_html(page, translate, direction) for page in pages]
 
     def _file(
@@ -201,16 +206,15 @@ class Api:
     ) -> tuple[uploads.Translated, list[dict[str, Any]]]:
         """The translated file, and any review of its lines. Runs in a thread of its own."""
         direction = self._served(asked.source, asked.target)
-        run = partial(from_thread.run, self._run, request, direction)
         reviewed: list[dict[str, Any]] = []
 
         def translate(lines: list[str]) -> list[str]:
             if asked.review:
-                found = run(direction.translator.review, lines)
+                found = self._wait(request, direction, direction.translator.review, lines)
                 reviewed.extend(map(_reviewed, lines, found))
                 translations = [own.text for own in found]
             else:
-                translations = run(direction.translator.translate, lines)
+                translations = self._wait(request, direction, direction.translator.translate, lines)
             return list(map(asked.corrections.get, lines, translations))
 
         name, content = asked.file.filename or "", asked.file.file.read()

@@ -136,10 +136,10 @@ def _terms_by_pair(
 
     One that names none applies as it would in `translate`: to the cascade of all the bundles.
     """
-    settings = ReadingSettings(encoding=encoding)
+    settings = ReadingSettings.model_validate({"encoding": encoding})
     every_bundle = {path for chain in chains.values() for path in chain}
     whole = [pair for pair, chain in chains.items() if set(chain) == every_bundle]
-    terms = defaultdict(list)
+    terms: dict[Pair, list[Pair]] = defaultdict(list)
     for file in files:
         found, missing = {}, None
         for pair in chains:

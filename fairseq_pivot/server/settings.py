@@ -37,7 +37,7 @@ class Settings:
         return 12 * self.max_characters + 64_000
 
     def check(self) -> None:
-        """Refuse to be open to others without a key, unless that is asked for."""
+        """Refuse a wrong option, and being open to others with no key unless that is asked for."""
         if self.api_key is not None and (self.no_api_key or not self.api_key.strip()):
             raise PivotError("Give either an API key that is not empty, or --no-api-key.")
         for origin in self.allowed_origins:

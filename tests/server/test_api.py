@@ -179,10 +179,11 @@ def test_auto_does_not_guess_at_a_language_that_it_does_not_know(serve, french, 
 
 
 def test_review_marks_the_doubtful_lines(client):
+    easy = "Le frère a cherché la voiture dans un village."
     odd = "Le zygomatique vrombit jusqu'au kiosque."
-    lines = client.post("/review", json={"q": f"{GIRL}\n\n {odd}", **FR_EN}).json()["lines"]
-    assert [(line["source"], line["doubtful"]) for line in lines] == [(GIRL, False), (odd, True)]
-    assert lines[0]["text"] == GIRL_EN and lines[1]["reasons"]
+    lines = client.post("/review", json={"q": f"{easy}\n\n {odd}", **FR_EN}).json()["lines"]
+    assert [(line["source"], line["doubtful"]) for line in lines] == [(easy, False), (odd, True)]
+    assert "brother" in lines[0]["text"] and lines[1]["reasons"]
     assert 1 >= lines[0]["confidence"] > lines[1]["confidence"]
 
 

@@ -11,7 +11,8 @@ from fairseq_pivot.corpus.reading_settings import ReadingSettings
 
 pytestmark = pytest.mark.slow
 
-GIRL, GIRL_EN = "Une fille cherche un miroir.", "A girl seeks a mirror."
+EASY = "Le frère a cherché la voiture."
+EASY_EN = "The brother has sought the car."
 ODD = "Le zygomatique vrombit jusqu'au kiosque."
 PHONE = {"viewport": {"width": 320, "height": 640}, "is_mobile": True, "has_touch": True}
 
@@ -73,7 +74,7 @@ def test_lines_are_translated_and_corrected_by_keyboard_alone(visit, client, tmp
     keys = page.keyboard
     for _ in ("From", "To", "Text"):
         keys.press("Tab")
-    keys.insert_text(f"{GIRL}\n\n  {ODD}\n{GIRL}")
+    keys.insert_text(f"{EASY}\n\n  {ODD}\n{EASY}")
     keys.press("Control+Enter")
     expect(page.get_by_role("status")).to_have_text("2 lines translated, 1 doubtful.")
     expect(page.locator("li.doubtful")).to_contain_text(re.compile(f"{ODD}.*Doubtful: ", re.S))
@@ -83,13 +84,13 @@ def test_lines_are_translated_and_corrected_by_keyboard_alone(visit, client, tmp
     for key in ("Tab", "Space", "Shift+Tab", "Enter", "Control+a"):  # approve one, correct one
         keys.press(key)
     keys.type("It hums.")
-    whole = f"{GIRL_EN}\n\n  It hums.\n{GIRL_EN}"
+    whole = f"{EASY_EN}\n\n  It hums.\n{EASY_EN}"
     assert download(page, "Download translation", tmp_path).read_text() == whole
     page.get_by_role("button", name="Copy").press("Enter")
     assert page.evaluate("navigator.clipboard.readText()") == whole
 
     page.reload()
-    assert corrections(page, tmp_path) == {GIRL: GIRL_EN, ODD: "It hums."}
+    assert corrections(page, tmp_path) == {EASY: EASY_EN, ODD: "It hums."}
     translate(page, ODD)
     expect(line(page, 1)).to_have_value("It hums.")
     page.once("dialog", lambda dialog: dialog.accept())
@@ -123,7 +124,7 @@ def test_a_dropped_file_comes_back_with_its_corrections(visit, serve, french, tm
     dragged = page.evaluate_handle(
         "text => { const d = new DataTransfer(); d.items.add(new File([text], 'été.srt')); "
         "return d }",
-        cues.format(GIRL, ODD),
+        cues.format(EASY, ODD),
     )
     page.dispatch_event("body", "drop", {"dataTransfer": dragged})
     expect(page.get_by_role("alert")).to_have_text("An API key is needed.")
@@ -134,7 +135,7 @@ def test_a_dropped_file_comes_back_with_its_corrections(visit, serve, french, tm
     expect(page.locator("#lines li")).to_have_count(1)
     line(page, 2).fill("It hums.")
     file = download(page, "Download translation", tmp_path)
-    assert file.read_text() == cues.format(GIRL_EN, "It hums.")
+    assert file.read_text() == cues.format(EASY_EN, "It hums.")
     page.locator("#file").set_input_files({"name": "a.pdf", "mimeType": "", "buffer": b"%PDF"})
     expect(page.get_by_role("alert")).to_contain_text("a.pdf: .pdf files cannot be translated")
     assert corrections(page, tmp_path) == {ODD: "It hums."}
