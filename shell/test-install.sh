@@ -25,6 +25,24 @@ from_conda_forge() {
   micromamba create --quiet --yes --prefix ./env --channel conda-forge 'pytorch=*=cpu*' pip "$@"
 }
 demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_updates=20; }
+# Install the extra, and ask the run's model for its page and a translation.
+serve() {
+  grep -v '^torch==' "$root/constraints.txt" >pins.txt
+  install --constraint pins.txt "${wheel}[serve]"
+  python - run/steps/model.direct.*/bundle <<'END'
+import json, subprocess, sys, urllib.request
+fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+command = ["fairseq-pivot", "serve", sys.argv[1], "--port", "0"]
+with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    try:
+        address = next(line.split()[2] for line in server.stdout if line.startswith("Serving"))
+        assert b"<textarea" in fetch(address).read() and fetch(f"{address}/page.js").read()
+        answer = fetch(f"{address}/translate", b"q=Une fille.&source=fr&target=de")
+        assert json.load(answer)["translatedText"]
+    finally:
+        server.terminate()
+END
+}
 
 case ${1:-} in
 wheel | git)
@@ -35,6 +53,7 @@ wheel | git)
   install --constraint "$root/.venv/constraints.txt" --upgrade setuptools wheel cython numpy
   install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$package"
   demo
+  serve
   ;;
 notebook)
   # Like a hosted notebook's: torch is there already, and CUDA_HOME is set.
@@ -52,6 +71,7 @@ demo.write_corpus(pathlib.Path("My Drive"))'
   python -m zipfile --extract "My Drive"/model.*.zip model
   test -n "$(head -n 1 "My Drive/test.fr" | fairseq-pivot translate model/*)"
   ln -s "My Drive/run" run
+  serve
   ;;
 conda)
   from_conda_forge python=3.10 fairseq=0.12.3
