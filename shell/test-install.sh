@@ -29,7 +29,7 @@ demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_
 serve() {
   grep -v '^torch==' "$root/constraints.txt" >pins.txt
   install --constraint pins.txt "${wheel}[serve]"
-  python - run/steps/model.direct.*/bundle <<'END'
+  python - run/steps/model.direct.fr-de.*/bundle <<'END'
 import json, subprocess, sys, urllib.request
 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 command = ["fairseq-pivot", "serve", sys.argv[1], "--port", "0"]
@@ -38,7 +38,7 @@ with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         address = next(line.split()[2] for line in server.stdout if line.startswith("Serving"))
         assert b"<textarea" in fetch(address).read() and fetch(f"{address}/page.js").read()
         answer = fetch(f"{address}/translate", b"q=Une fille.&source=fr&target=de")
-        assert json.load(answer)["translatedText"]
+        assert list(json.load(answer)) == ["translatedText"]
     finally:
         server.terminate()
 END
