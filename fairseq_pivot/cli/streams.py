@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, BinaryIO, cast
 
 from typer import Option
 
@@ -32,10 +32,11 @@ def read_input(path: Path, encoding: str) -> Iterator[str]:
     return read_lines(cast(Path, StandardInput()) if str(path) == "-" else path, encoding)
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    """Print in UTF-8 with line feeds, whatever the locale."""
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
-    sys.stdout.buffer.flush()
+def print_lines(lines: Iterable[str], stream: BinaryIO | None = None) -> None:
+    """Print in UTF-8 with line feeds, whatever the locale; by default to standard output."""
+    stream = stream or sys.stdout.buffer
+    stream.write("".join(f"{line}\n" for line in lines).encode())
+    stream.flush()
 
 
 def printable(text: str) -> str:

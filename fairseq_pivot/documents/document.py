@@ -41,6 +41,14 @@ class Counts(NamedTuple):
     untranslated: int
 
 
+class Outcome(NamedTuple):
+    """What became of the passage that starts in `line`. The translator got its `texts`."""
+
+    line: int
+    texts: list[str]
+    is_translated: bool
+
+
 class Document:
     """A file that is being translated."""
 
@@ -55,8 +63,7 @@ class Document:
         self.existing = 0
         self._translate = translate
         self._known = {"": ""}
-        self._translated = 0
-        self._failed_lines: list[int] = []
+        self.outcomes: list[Outcome] = []
 
     @property
     def target_tag(self) -> str:
@@ -83,7 +90,7 @@ class Document:
     def translate(self, passages: Iterable[Passage]) -> None:
         """Translate `passages` and edit the file. One whose codes do not survive stays as it is."""
         edits: list[Edit] = []
-        failed: list[int] = []
+        tried: list[tuple[int, list[str], bool]] = []  # by position
         remaining = iter(passages)
         while batch := list(islice(remaining, _BATCH_PASSAGES)):
             units = [self._units(passage) for passage in batch]
@@ -91,20 +98,23 @@ class Document:
             if new := [line for line in lines if line not in self._known]:
                 self._known.update(zip(new, self._translate(new), strict=True))
             for passage, group in zip(batch, units, strict=True):
+                texts = [unit.line for unit in group if unit.line]
                 try:
                     edits += passage.write([u.restore(self._known[u.line]) for u in group])
-                    self._translated += any(unit.line for unit in group)
+                    tried += [(passage.position, texts, True)] if texts else []
                 except BrokenTranslation:
-                    failed.append(passage.position)
+                    tried.append((passage.position, texts, False))
         line, done = 1, 0
-        for position in sorted(failed):
+        for position, texts, is_translated in sorted(tried):
             line, done = line + self.file.text.count("\n", done, position), position
-            self._failed_lines.append(line)
+            self.outcomes.append(Outcome(line, texts, is_translated))
         self.file.edit(edits)
 
     def finish(self) -> Counts:
         """Refuse a file that had no text, and warn of what was left untranslated."""
-        counts = Counts(self._translated, self.existing, len(self._failed_lines))
+        self.outcomes.sort()
+        failed = [outcome.line for outcome in self.outcomes if not outcome.is_translated]
+        counts = Counts(len(self.outcomes) - len(failed), self.existing, len(failed))
         if not any(counts):
             raise PivotError(
                 f"{self.file.name}: no text to translate was found. "
@@ -117,8 +127,7 @@ class Document:
                 self.file.name,
                 counts.untranslated,
                 counts.untranslated + counts.translated,
-                ", ".join(map(str, sorted(self._failed_lines)[:10]))
-                + " and more" * (counts.untranslated > 10),
+                ", ".join(map(str, failed[:10])) + " and more" * (counts.untranslated > 10),
             )
         elif not counts.translated:
             logger.warning("%s: every passage has a translation already.", self.file.name)

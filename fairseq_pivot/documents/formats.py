@@ -11,7 +11,7 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
 
 if TYPE_CHECKING:
-    from fairseq_pivot.documents.document import Counts
+    from fairseq_pivot.documents.document import Counts, Outcome
 
 # Each key is a module of this package, with `DECLARED_ENCODING` and `translate(document)`.
 _SUFFIXES = {
@@ -61,11 +61,12 @@ def translate_document(
     source_lang: str,
     target_lang: str,
     encoding: str = "utf-8",
+    observe: Callable[["Outcome"], None] = lambda _: None,
 ) -> "Counts":
     """Write `source` with its text translated to `output`, or to standard output if that is None.
 
     `translate` gets lines in which markup is `<g id="1">...</g>` or `<x id="2"/>`. `encoding` is
-    that of a file that declares none.
+    that of a file that declares none. `observe` is told of each passage that went to `translate`.
     """
     from fairseq_pivot.documents.document import Document
     from fairseq_pivot.documents.text_file import TextFile
@@ -87,6 +88,8 @@ def translate_document(
         file_format.translate(document)
         counts = document.finish()
         stream.write(file.to_bytes())
+        for outcome in document.outcomes:
+            observe(outcome)
     return counts
 
 

@@ -15,16 +15,17 @@ from fairseq_pivot.files import shown_path, sync
 
 
 @contextmanager
-def writing(source: Path, output: Path | None) -> Iterator[BinaryIO]:
+def writing(source: Path, output: Path | None, flag: str = "--output") -> Iterator[BinaryIO]:
     """A stream that becomes `output` if the block ends well. None is standard output.
 
     An `output` that has content is refused, since it may hold a reviewer's corrections.
+    The refusal names the `flag` that gave it.
     """
     if output is None or str(output) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    _check_free(source, output)
+    _check_free(source, output, flag)
     if output.exists() and not output.is_file():  # a pipe, or a device such as /dev/null
         with output.open("wb") as stream:
             yield stream
@@ -43,22 +44,22 @@ def writing(source: Path, output: Path | None) -> Iterator[BinaryIO]:
         if final.exists():
             draft.chmod(final.stat().st_mode)
         sync(draft)
-        _check_free(source, output)  # again, since translating takes a while
+        _check_free(source, output, flag)  # again, since translating takes a while
         draft.replace(final)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _check_free(source: Path, output: Path) -> None:
+def _check_free(source: Path, output: Path, flag: str) -> None:
     shown = shown_path(output)
     if output.is_dir():
-        raise PivotError(f"{shown} is a folder. Name a file with --output.")
+        raise PivotError(f"{shown} is a folder. Name a file with {flag}.")
     if not output.is_file():
         return
     if source.exists() and output.samefile(source):
-        raise PivotError(f"{shown} is the input, which is never changed. Choose another --output.")
+        raise PivotError(f"{shown} is the input, which is never changed. Choose another {flag}.")
     if output.stat().st_size:
         raise PivotError(
             f"{shown} exists, and may hold someone's corrections. "
-            "Remove it, or choose another --output."
+            f"Remove it, or choose another {flag}."
         )
