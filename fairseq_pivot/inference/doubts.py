@@ -23,14 +23,16 @@ class Evidence(NamedTuple):
     """What is known of the translation of one sentence."""
 
     checked: Checked
-    usual_length: float  # in pieces
+    length_ratio: float  # the bundle's
     unknown: list[str]  # words
 
     @property
-    def length_gap(self) -> float:
-        """The logarithm of how much longer than usual the translation is."""
-        length = len(self.checked.pieces)
-        return math.log((length + _LENGTH_SLACK) / (self.usual_length + _LENGTH_SLACK))
+    def has_odd_length(self) -> bool:
+        length, source = len(self.checked.pieces), len(self.checked.segment.pieces)
+        # A bundle's ratio is a generous guess if its export had no text to measure.
+        shortest = min(self.length_ratio, 1) * source / _LENGTH_FACTOR - _LENGTH_SLACK
+        longest = self.length_ratio * source * _LENGTH_FACTOR + _LENGTH_SLACK
+        return not shortest <= length <= longest
 
 
 class Doubts:
@@ -54,15 +56,15 @@ class Doubts:
     def _reasons(self) -> Iterator[str]:
         sentences = self._sentences
         yield from _listed("repaired", (item.text for s in sentences for item in s.checked.missing))
-        if any(s.checked.invented and not s.checked.missing for s in sentences):
-            yield "invented number or code"
+        yield from _listed("removed", (text for s in sentences for text in s.checked.removed))
+        yield from _listed("added number", (n for s in sentences for n in s.checked.added))
         if any(s.checked.is_reordered for s in sentences):
             yield "placeholders put back in order"
         yield from _listed("unknown words", (word for s in sentences for word in s.unknown))
         yield from _listed("copied", self._copied)
         if any(s.checked.has_loop for s in sentences):
             yield "loop"
-        if any(abs(s.length_gap) > math.log(_LENGTH_FACTOR) for s in sentences):
+        if any(s.has_odd_length for s in sentences):
             yield "odd length"
 
 

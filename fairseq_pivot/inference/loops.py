@@ -1,32 +1,34 @@
 """Finding where a model repeats itself."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from operator import eq
 
-from fairseq_pivot.text.marks import without_marks
-
 _RUN = re.compile(r"(.{1,30}?)\1+", re.DOTALL)
-_LONG_PHRASE = 4  # pieces
+_LONG_PHRASE = 3  # words
 
 
-def looping(pieces: Sequence[str], source: str, source_pieces: Sequence[str]) -> set[int]:
+def looping(
+    pieces: Sequence[str],
+    decode: Callable[[Sequence[str]], str],
+    source: str,
+    source_pieces: Sequence[str],
+) -> set[int]:
     """The positions of the pieces that repeat more often than anything in the source does.
 
-    A short word may be doubled, as in "nous nous", and a letter or sign tripled.
+    A word or two may be doubled, as in "nous nous", and a letter or sign tripled.
     """
     if len(set(pairwise(pieces))) == len(pieces) - 1 and not any(map(eq, pieces, pieces[1:])):
         return set()
     surplus: set[int] = set()
     for start, length, count in _runs(pieces):
-        letters = sum(map(str.isalpha, without_marks("".join(pieces[start : start + length]))))
-        if count <= (1 if length >= _LONG_PHRASE else 2 if letters > 1 else 3):
+        text = decode(pieces[start : start + length])
+        is_sign = sum(map(str.isalpha, text)) <= 1
+        if count <= (3 if is_sign else 2 if len(text.split()) < _LONG_PHRASE else 1):
             continue
-        in_source = (source_pieces, re.findall(r"\w+|\S", source.lower()), source)
-        allowed = max(
-            (run[2] for units in in_source[: 3 - (letters > 1)] for run in _runs(units)), default=1
-        )
+        units = [source_pieces, re.findall(r"\w+|\S", source.lower()), source * is_sign]
+        allowed = max((times for own in units for _, _, times in _runs(own)), default=1)
         surplus.update(range(start + allowed * length, start + count * length))
     return surplus
 

@@ -11,6 +11,8 @@ from itertools import accumulate, filterfalse
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.glossary import Glossary
+from fairseq_pivot.inference.placement import is_boundary
+from fairseq_pivot.inference.separators import with_separators
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.protected import Kind, Span, find_items, is_unnumbered
 from fairseq_pivot.text.stand_ins import replaced
@@ -18,8 +20,12 @@ from fairseq_pivot.text.tags import ENTITY, has_entities
 
 MAX_ITEMS = 65_000  # in one line
 _FIRST_MARKER = 0xF0000
-MARKER = re.compile("[\U000f0000-\U000ffffd]")
+_MARKERS = "\U000f0000-\U000ffffd"
+MARKER = re.compile(f"[{_MARKERS}]")
+# Where an item touches another, a digit or a letter, or is parted from a digit by a separator
+_TOUCH = re.compile(f"(?<=[{_MARKERS}])[.,]?(?=[{_MARKERS}\\w])|(?<=\\w)[.,]?(?=[{_MARKERS}])")
 _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_ASCII_WORD = re.compile(r"\w[\w@#]", re.ASCII)
 _LEFT_OUT = dict.fromkeys([*range(9), *range(0xE, 0x1B), *range(0xD800, 0xE000)])
 
 
@@ -29,6 +35,7 @@ class Item:
     text: str  # as the translation is to have it
     reading: str  # as the next model may read it; for a term, in that model's language
     partner: str | None = None  # the marker of a pair's other tag
+    is_glued: bool = False  # it touches a letter in the source, as in "%dx"
 
     @property
     def is_unnumbered(self) -> bool:
@@ -72,12 +79,13 @@ class MarkedLine:
         names = {ord(m): item.text for m, item in self.items.items() if item.kind is Kind.NAME}
         return text.translate(names) if names else text
 
-    def restored(self, text: str) -> str:
+    def restored(self, text: str, languages: tuple[str, str]) -> str:
         """The translation `text` with its items."""
         if self._escaped:
             text = html.escape(text, quote=False)
         if not self.items:
             return text
+        text = _TOUCH.sub(self._parted, text)
         # A program fills these from left to right, wherever the model has moved them.
         in_order = (item for item in self.items.values() if item.is_unnumbered)
 
@@ -86,6 +94,12 @@ class MarkedLine:
             if item.kind is Kind.TERM:
                 term = self._cased(item.text, text, marker.start())
                 return html.escape(term, quote=False) if self._escaped else term
+            # Not in a call such as f(100,200)
+            if item.kind is Kind.NUMBER and text[marker.start() - 1 : marker.start()] not in (
+                "(",
+                "[",
+            ):
+                return with_separators(item.text, *languages)
             return next(in_order).text if item.is_unnumbered else item.text
 
         return MARKER.sub(written, text)
@@ -94,7 +108,10 @@ class MarkedLine:
         markers = {}
         for span in spans:
             text = line[span.start : span.end]
-            markers[span.start] = self.add(Item(span.kind, text, text))
+            is_glued = any(
+                map(str.isalpha, line[span.start - 1 : span.start] + line[span.end : span.end + 1])
+            )
+            markers[span.start] = self.add(Item(span.kind, text, text, is_glued=is_glued))
         for span in spans:
             if span.partner is not None:
                 self.items[markers[span.start]].partner = markers[span.partner]
@@ -113,6 +130,19 @@ class MarkedLine:
                 marker = self.add(Item(Kind.TERM, translation, text[start:end]))
                 terms[Span(offsets[start], offsets[end], Kind.TERM)] = marker
         self.text = replaced(self.text, terms)
+
+    def _parted(self, touch: re.Match[str]) -> str:
+        """Add a space where what the model has put together would be read as one new item."""
+        neighbours = touch.string[touch.start() - 1], touch.string[touch.end()]
+        items = [self.items[sign] for sign in neighbours if sign in self.items]
+        if any(item.kind.is_markup for item in items):
+            return touch[0]
+        left, right = (self.items[sign].text if sign in self.items else sign for sign in neighbours)
+        edges = left[-1] + right[0]
+        is_code = any(i.kind in (Kind.PLACEHOLDER, Kind.CODE) and not i.is_glued for i in items)
+        are_words = len(items) == 2 and edges.isalnum() and not is_boundary(edges, 1)
+        runs_on = are_words or (is_code and _ASCII_WORD.fullmatch(edges))
+        return touch[0] + " " * bool(edges.isdigit() or (runs_on and not touch[0]))
 
     def _cased(self, term: str, text: str, position: int) -> str:
         """A term's translation, with the capitals that its place in `text` calls for."""

@@ -123,9 +123,8 @@ class Model:
     def evidence(self, parts: Parts) -> Iterator[Evidence]:
         """What is known of the best translation of each sentence."""
         for checked in (part[0] for part in parts if not isinstance(part, str)):
-            segment = checked.segment
-            usual_length = self._manifest.length_ratio * len(segment.pieces)
-            yield Evidence(checked, usual_length, list(self._words.unknown(segment.text)))
+            unknown = list(self._words.unknown(checked.segment.text))
+            yield Evidence(checked, self._manifest.length_ratio, unknown)
 
     def copied(self, line: MarkedLine) -> list[str]:
         """The names and words of `line` that went round this model, since it does not know them."""

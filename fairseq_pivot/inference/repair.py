@@ -20,7 +20,8 @@ Attention = Sequence[Sequence[float]]  # by target piece and source piece
 _MAY_BE_INVENTED = re.compile(r"[\d%{}<>$@\U000f0000-\U0010ffff]|://")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _ALIGNED = 0.5  # a word translates an item if this share of its attention goes there
-_SIMILAR = 0.6
+_SIMILAR = 0.6  # the least likeness in spelling between a name and the model's try at it
+_UNSURE = -0.25  # a score
 
 
 class Checked:
@@ -41,7 +42,7 @@ class Checked:
         """With `own_numbers`, the model's separators in a number stand."""
         self.segment, self.pieces, self._decode = segment, pieces, decode
         self._is_public, self._own_numbers = is_public, own_numbers
-        loop = looping(pieces, segment.text, segment.pieces)
+        loop = looping(pieces, decode, segment.text, segment.pieces)
         self._rows = [row for row in range(len(pieces)) if row not in loop]
         self._pieces = [pieces[row] for row in self._rows] if loop else pieces
         self._text = decode(self._pieces)
@@ -49,16 +50,18 @@ class Checked:
         self._surplus: list[Span] = []
         self._repeated: list[Span] = []
         self.missing = list(segment.shown)
+        self.added: list[str] = []  # numbers that stand for a word of the source, it seems
+        self.removed: list[str] = []  # what the model made up
         if segment.shown:
             self._find_items()
         if _MAY_BE_INVENTED.search(self._text):
             self._find_surplus()
-        if " " not in segment.text and " " in self._text:
+        # Some languages double a word, but then the model is sure of it.
+        if " " not in segment.text and " " in self._text and score < _UNSURE:
             self._find_repeated()
         self.has_loop = bool(loop or self._repeated)
         order = [s.marker for _, s in sorted(self._found.items()) if s.is_unnumbered]
         self.is_reordered = order != sorted(order)
-        self.invented = [self._text[span.start : span.end] for span in self._surplus]
         wrong_items = max(len(self.missing), len(self._surplus))
         self.faults = wrong_items + self.has_loop + self.is_reordered
         self.score = score - self.faults
@@ -81,10 +84,16 @@ class Checked:
                 placement.insert(sentence, shown.marker, shown.start, self._only_to(shown))
         for number in reversed(range(len(sentence))):
             word = sentence[number]
-            if any(word is other for other in surplus) and not self._translates_a_word(word):
-                del sentence[number]
-                for following in sentence[number : number + 1]:
-                    following.space = following.space or word.space * following.text.isalnum()
+            if not any(word is other for other in surplus):
+                continue
+            if self._translates_a_word(word):
+                self.added.append(word.text)
+                continue
+            self.removed += [] if STAND_IN.match(word.text) else [word.text]
+            del sentence[number]
+            for following in sentence[number : number + 1]:
+                is_word = following.is_item or following.text[0].isalnum()
+                following.space = following.space or word.space * is_word
         self.text = placement.joined(sentence, self.segment.kept)
 
     def _find_items(self) -> None:
@@ -121,14 +130,10 @@ class Checked:
                 self._found[span] = same[0]
                 self.missing.remove(same[0])
             elif _MAY_BE_INVENTED.search(text) and text not in source:
-                self._surplus.append(span)
-        if not self.segment.shown:  # then a number translates a word, as 5月 does May
-            self._surplus = [
-                span
-                for span in self._surplus
-                if not self._text[span.start].isalnum()
-                or "://" in self._text[span.start : span.end]
-            ]
+                if self.segment.shown or not _is_number_like(text):
+                    self._surplus.append(span)
+                else:  # it translates a word, as 5月 does May
+                    self.added.append(text)
 
     def _find_repeated(self) -> None:
         """In the translation of one word, find a word that comes again."""
@@ -205,10 +210,10 @@ class Checked:
     def _translates_a_word(self, word: Word) -> bool:
         """Whether a surplus number stands for a word of the source, such as "twelve"."""
         proxies = {shown.proxy for shown in self.segment.shown}
-        if not word.text[0].isalnum() or "://" in word.text:
+        if not _is_number_like(word.text):
             return False
         if self._is_public:
-            return word.text not in proxies or word.text.isdigit()
+            return word.text not in proxies
         items = {n for shown in self.segment.shown for n in range(shown.start, shown.end)}
         others = (share for n, share in enumerate(word.attention) if n not in items)
         return max(others, default=0) > _ALIGNED
@@ -232,6 +237,10 @@ def _occurrences(form: str, text: str) -> Iterator[int]:
         ):
             yield start
         start = text.find(form, end)
+
+
+def _is_number_like(text: str) -> bool:
+    return text[0].isalnum() and not re.search("://|@", text)
 
 
 def _likeness(word: str, name: str) -> float:

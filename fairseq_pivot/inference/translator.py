@@ -62,8 +62,8 @@ class Translator:
         self.source_lang = chain[0][1].source_lang
         self.target_lang = chain[-1][1].target_lang
         self._patterns = list(map(_compiled, [keep] if isinstance(keep, str) else keep))
-        languages = self.source_lang, self.target_lang
-        self._glossary = None if terms is None else Glossary(terms, languages)
+        self._languages = self.source_lang, self.target_lang
+        self._glossary = None if terms is None else Glossary(terms, self._languages)
         self._models = [
             Model(folder, manifest, self._search, is_last=number == len(chain))
             for number, (folder, manifest) in enumerate(chain, 1)
@@ -106,7 +106,10 @@ class Translator:
                 for line, parts in zip(marked, results, strict=True):
                     model.hand_on(line, parts)
         for line, parts in zip(marked, results, strict=True):
-            yield [Hypothesis(line.restored(text), score) for text, score in model.joined(parts, n)]
+            yield [
+                Hypothesis(line.restored(text, self._languages), score)
+                for text, score in model.joined(parts, n)
+            ]
 
 
 def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:

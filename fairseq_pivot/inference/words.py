@@ -10,7 +10,7 @@ from pathlib import Path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.alphabet import script_of_letter
 from fairseq_pivot.inference.vocabulary import SourceVocabulary
-from fairseq_pivot.text.languages import macrolanguage
+from fairseq_pivot.text.languages import UNSPACED_LETTERS, macrolanguage
 from fairseq_pivot.text.protected import Kind, Span
 from fairseq_pivot.text.stand_ins import WORD
 from fairseq_pivot.text.subwords import Subwords
@@ -18,6 +18,10 @@ from fairseq_pivot.text.subwords import Subwords
 FEWEST_OCCURRENCES = 3
 MOST_WORDS = 200_000
 _LANGUAGES_WITH_CAPITAL_NOUNS = ("de", "lb", "gsw", "bar", "ksh", "pdc", "nds", "stq", "frr")
+_TURKIC = ("tr", "az", "crh", "gag")  # where I is the capital of ı, and İ of i
+_LETTERS_IN_A_PIECE = 2.5  # a word of shorter pieces is fragmented
+_FEW_PIECES = 3
+_UNSPACED = re.compile(f"[{UNSPACED_LETTERS}]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:…] )[\W_]*$")
 
 
@@ -53,7 +57,7 @@ class Words:
         self._is_public = bool(manifest.pretrained)  # it copies names, and knows capitals
         language = macrolanguage(manifest.source_lang).partition("-")[0]
         self._nouns_have_capitals = language in _LANGUAGES_WITH_CAPITAL_NOUNS
-        self._lower = turkic_lower if language in TURKIC else str.lower
+        self._lower = _turkic_lower if language in _TURKIC else str.lower
         self._is_fragmented = lru_cache(100_000)(self._splits_finely)
 
     def recased(self, text: str) -> tuple[str, bool]:
@@ -87,7 +91,9 @@ class Words:
     def unknown(self, text: str) -> Iterator[str]:
         """The words that the model can only guess at. A script without spaces has no such list."""
         for word in WORD.findall(text):
-            if word.lower() != word.upper() and not self._knows_in_any_case(word):
+            if self._knows_in_any_case(word) or _UNSPACED.search(word):
+                continue
+            if self._listed or len(self._encode(word)) > max(len(word) / 2, _FEW_PIECES):
                 yield word
 
     def knows(self, word: str) -> bool:
@@ -120,9 +126,12 @@ class Words:
         )
         if needs_other_letters or self._knows_in_any_case(word):
             return False
-        # Where any word may have a capital, one made of long pieces is a compound or inflected.
-        is_telling = self._listed and not (self._nouns_have_capitals or _opens_sentence(match))
-        return bool(is_telling) or self._is_fragmented(word)
+        if not (self._nouns_have_capitals or _opens_sentence(match)):
+            return True
+        # Here any word may have a capital. One of long pieces is a compound or inflected, and
+        # without a list, one of short pieces may be known all the same.
+        is_odd = not word.istitle() or not self._alphabet.is_spelt(word.lower())
+        return (is_odd or bool(self._listed)) and self._is_fragmented(word)
 
     def _without_capitals(self, match: re.Match[str]) -> str:
         """The word as the model knows it best. It stays as it is if it looks like a name."""
@@ -135,16 +144,12 @@ class Words:
         return next(filter(self.knows, forms), guess)
 
 
-_LETTERS_IN_A_PIECE = 2.5
-TURKIC = ("tr", "az", "crh", "gag")
-
-
-def turkic_lower(text: str) -> str:
+def _turkic_lower(text: str) -> str:
     return text.replace("I", "ı").replace("İ", "i").lower()
 
 
 def upper(text: str, language: str) -> str:
-    return (text.replace("i", "İ") if macrolanguage(language) in TURKIC else text).upper()
+    return (text.replace("i", "İ") if macrolanguage(language) in _TURKIC else text).upper()
 
 
 def _opens_sentence(word: re.Match[str]) -> bool:

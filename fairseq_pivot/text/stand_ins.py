@@ -25,9 +25,13 @@ RARE_NAME = 10  # occurrences; the model learns a commoner name as it does any w
 # lines does. Each single stand-in needs the smaller number.
 _NEEDED_SHARE, _NEEDED_LINES = 0.05, (50, 2000)
 
-_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+# The accents and vowel signs of the scripts that part their words with spaces, and the joiners
+_MARKS = (
+    "\u0300-\u036f\u0591-\u05bd\u0610-\u061a\u064b-\u065f\u0670\u07a6-\u07b0\u07eb-\u07f3"
+    "\u0900-\u0963\u0981-\u09e3\u0a01-\u0df3\u1dc0-\u1dff\u200c\u200d"
+)
 # A word that a keyboard shortcut cuts in two, such as "Op_tions", is none.
-WORD = re.compile(rf"(?<![\w~&\u0300-\u036f]){_LETTER}+(?![\w~&\u0300-\u036f])")
+WORD = re.compile(rf"(?<![\w~&{_MARKS}])(?:[^\W\d_]|[{_MARKS}])+(?![\w~&{_MARKS}])")
 
 
 class StandIns:
