@@ -94,8 +94,7 @@ def serve(
         server = app.create_server(directions, settings, threads or cpu_count())
         address = app.address_of(listener)
         print_lines([*map(printable, _describe(directions)), f"Serving on {address} until Ctrl+C."])
-        app.quieten_logs()
-        server.run([listener])
+        app.run(server, listener)
 
 
 def _describe(directions: "Directions") -> Iterator[str]:

@@ -1,7 +1,9 @@
 """The API, the page and the guards as one application, and running it."""
 
 import logging
+import signal
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import Any
@@ -85,11 +87,15 @@ def create_server(directions: Directions, settings: Settings, workers: int) -> u
     return uvicorn.Server(config)
 
 
-def quieten_logs() -> None:
-    """What these say is about one client's request, and may quote it."""
-    for name in ("fairseq_pivot.documents", "python_multipart", "uvicorn"):
+def run(server: uvicorn.Server, listener: socket.socket) -> None:
+    """Serve until a signal comes, as all that this process does."""
+    # What these log is about one client's request, and may quote it.
+    for name in ("asyncio", "fairseq_pivot.documents", "python_multipart", "uvicorn"):
         logging.getLogger(name).propagate = False
         logging.getLogger(name).addHandler(logging.NullHandler())
+    # uvicorn passes the signal on when it has stopped. Dying of it would leave uploads on the disk.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    server.run([listener])
 
 
 async def _refuse(request: Request, error: Any) -> Response:

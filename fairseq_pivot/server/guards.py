@@ -1,10 +1,12 @@
 """What stands before every route: who may ask, how much, and what a failure gives away."""
 
+import asyncio
 import logging
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from anyio import move_on_after
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -15,6 +17,7 @@ from fairseq_pivot.server.settings import Settings, host_name, is_loopback
 
 logger = logging.getLogger(__name__)
 
+_SECONDS_TO_DISCARD = 5
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -76,12 +79,17 @@ class Guard:
         try:
             headers = Headers(scope=scope)
             self._check_caller(headers)
-            await self._app(scope, self._limited(receive, headers, scope), send_with_headers)
+            limited = self._limited(receive, headers, scope)
+        except HTTPException as error:
+            await _refuse_unread(error, receive, send_with_headers)
+            return
+        try:
+            await self._app(scope, limited, send_with_headers)
             return
         except ClientDisconnect:
             return
-        except HTTPException as error:
-            response = error_response(error.status_code, error.detail, error.headers)
+        except asyncio.CancelledError:
+            response = error_response(503, "The server is stopping.")
         except Exception as error:
             # An exception's message may quote the text, so only its kind and place are logged.
             place = "".join(traceback.format_tb(error.__traceback__))
@@ -131,6 +139,18 @@ class Guard:
             return message
 
         return receive_within_limit
+
+
+async def _refuse_unread(error: HTTPException, receive: Receive, send: Send) -> None:
+    """Answer at once, then let the body go by: a client that is cut off sees no answer."""
+    response = error_response(error.status_code, error.detail)
+    status, headers = response.status_code, response.raw_headers
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    with move_on_after(_SECONDS_TO_DISCARD):
+        while (await receive()).get("more_body"):
+            pass
+    await send({"type": "http.response.body"})
 
 
 def too_long_text(settings: Settings) -> HTTPException:

@@ -71,7 +71,9 @@ def translate_html(text: str, translate: Translate, direction: Direction) -> tup
 def _translate_plain(file: TextFile, translate: Translate) -> bytes:
     if not (lines := lines_of([file.text])):
         raise PivotError(f"{file.name} is empty.")
-    file.edit([Edit(0, len(file.text), with_lines(file.text, iter(translate(lines))))])
+    different = list(dict.fromkeys(lines))
+    found = dict(zip(different, translate(different), strict=True))
+    file.edit([Edit(0, len(file.text), with_lines(file.text, (found[line] for line in lines)))])
     return file.to_bytes()
 
 

@@ -105,6 +105,12 @@ def test_a_body_that_says_that_it_is_too_large_is_not_waited_for(client):
     connection.close()
 
 
+def test_a_client_that_is_still_sending_sees_its_refusal(client):
+    connection = HTTPConnection(client.base_url.host, client.base_url.port, timeout=60)
+    connection.request("POST", "/translate", bytes(20_000_000), {"Connection": "close"})
+    assert b"100,000 characters" in connection.getresponse().read()
+
+
 def test_a_full_queue_refuses_at_once_and_recovers(serve, french):
     client = serve([french], max_queue=1)
     translator = client.directions.all[0].translator
