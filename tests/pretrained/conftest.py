@@ -27,3 +27,9 @@ def exported(once, public):
 @pytest.fixture(scope="session")
 def sentences(toy_text):
     return (toy_text / "valid.en").read_text("utf-8").splitlines()[:3]
+
+
+@pytest.fixture(autouse=True)
+def loops_stay(monkeypatch):
+    """These small models repeat themselves, and are compared with a search that cuts no loop."""
+    monkeypatch.setattr("fairseq_pivot.inference.repair.looping", lambda *_: set())

@@ -52,7 +52,8 @@ def bits_a_token(folder, kind, text):
     first += [tokenizer.convert_tokens_to_ids(forced)] if forced else []
     losses = []
     for source, target in zip(*sides, strict=True):
-        labels = tokenizer(text_target=target, add_special_tokens=False).input_ids
+        side = "text_target" if kind.startswith("marian") else "text"
+        labels = tokenizer(**{side: target}, add_special_tokens=False).input_ids
         logits = model(
             **tokenizer(prefix + source, return_tensors="pt"),
             decoder_input_ids=torch.tensor([first + labels]),
