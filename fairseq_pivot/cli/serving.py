@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from fairseq_pivot.cli import search
 from fairseq_pivot.cli.streams import checked_encoding, print_lines, printable
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
@@ -48,15 +49,13 @@ def serve(
     terms: Annotated[
         list[Path] | None, Option(help="Terms and their translations; repeat for several files.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="PATTERN", help="A regular expression for text to copy.")
-    ] = None,
+    keep: search.Keep = None,
     encoding: Annotated[str, Option(help="Of terms and files that declare none.")] = "utf-8",
-    beam_size: Annotated[int, Option("--beam-size", "--beam", help="1 is greedy search.")] = 5,
-    length_penalty: Annotated[float, Option(help="More gives longer translations.")] = 1,
-    threads: Annotated[int | None, Option(help="By default one for each core.")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    precision: Annotated[str, Option(help="auto (int8 on a CPU), float32, float16...")] = "auto",
+    beam_size: search.BeamSize = 5,
+    length_penalty: search.LengthPenalty = 1,
+    threads: search.Threads = None,
+    device: search.Device = "auto",
+    precision: search.Precision = "auto",
 ) -> None:
     """Serve bundles through LibreTranslate's API, with a page to translate and correct on."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):

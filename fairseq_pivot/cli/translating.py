@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 import typer
 from typer import Argument, Option
 
+from fairseq_pivot.cli import search
 from fairseq_pivot.cli.streams import Encoding, print_lines, read_input
 from fairseq_pivot.errors import PivotError
 
@@ -36,20 +37,18 @@ def translate(
     terms: Annotated[
         Path | None, Option(help="A glossary: a corpus of terms, such as a TSV file.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="REGEX", help="Copy what this matches; repeat for more.")
-    ] = None,
+    keep: search.Keep = None,
     doubts: Annotated[
         Path | None, Option(help="A new file for each line's confidence, as JSON Lines.")
     ] = None,
-    beam_size: Annotated[int, Option("--beam-size", "--beam", help="1 is greedy search.")] = 5,
-    length_penalty: Annotated[float, Option(help="More gives longer translations.")] = 1,
+    beam_size: search.BeamSize = 5,
+    length_penalty: search.LengthPenalty = 1,
     n_best: Annotated[
         int | None, Option(help="Print up to this many rows a line: its number, a score, the text.")
     ] = None,
-    threads: Annotated[int | None, Option(help="By default one for each core.")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    precision: Annotated[str, Option(help="auto (int8 on a CPU), float32, float16...")] = "auto",
+    threads: search.Threads = None,
+    device: search.Device = "auto",
+    precision: search.Precision = "auto",
     shortlist: Annotated[
         bool, Option("--shortlist", help="Faster, but a line's neighbours can change its result.")
     ] = False,
