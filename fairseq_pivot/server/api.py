@@ -40,8 +40,9 @@ class Api:
         self._files = Places(MAX_FILES, "files")
 
     def add_routes(self, router: APIRouter) -> None:
+        # A plain route saves FastAPI's work on parameters. OmegaT's plugin has used both methods.
+        router.add_route("/translate", self.translate, ["POST", "GET"])
         for path, methods, answer in (
-            ("/translate", ["POST", "GET"], self.translate),  # OmegaT's plugin has used both
             ("/translate_file", ["POST"], self.translate_file),
             ("/download_file/{token}/{name}", ["GET"], self.download_file),
             ("/review", ["POST"], self.review),
