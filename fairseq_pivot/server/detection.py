@@ -1,5 +1,6 @@
 """Which of the served languages a text is in."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -14,6 +15,8 @@ SAMPLE_CHARACTERS = 2000
 _SURE = 0.9
 # A text that is taken for the target language is copied, so that needs these odds.
 _ODDS_TO_COPY = 10
+
+_loading = threading.Lock()
 
 
 class Detection(NamedTuple):
@@ -65,8 +68,13 @@ def _chances(text: str) -> dict[str, float]:
     return dict(_identifier().rank(text[:SAMPLE_CHARACTERS]))
 
 
-@cache
 def _identifier() -> LanguageIdentifier:
+    with _loading:  # or each of the first requests would load a copy
+        return _loaded_identifier()
+
+
+@cache
+def _loaded_identifier() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 

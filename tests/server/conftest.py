@@ -52,9 +52,9 @@ def relabelled(french, tmp_path_factory):
 
 @contextmanager
 def running(bundles, terms=(), **options):
-    """A client of a new server, whose `directions` it carries."""
-    settings, directions = Settings(port=0, **options), Directions(bundles, terms, threads=1)
-    with app.listen(settings) as listener:
+    """A client of a new server, whose `directions` it carries. Any `host` is only pretended."""
+    settings, directions = Settings(**options), Directions(bundles, terms, threads=1)
+    with app.listen(Settings(port=0)) as listener:
         server = app.create_server(directions, settings, workers=1)
         thread = threading.Thread(target=server.run, args=([listener],))
         address = app.address_of(listener)

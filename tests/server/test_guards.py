@@ -72,6 +72,13 @@ def test_being_open_to_others_takes_a_key_or_a_waiver(exposure):
     Settings(**exposure, no_api_key=True).check()
 
 
+def test_on_another_address_any_name_will_do_but_no_other_site(serve, french):
+    client = serve([french], host="0.0.0.0", no_api_key=True)
+    assert status(client, host="office-pc:5000", origin="http://office-pc:5000") == 200
+    assert status(client, host="office-pc:5000", origin="https://other.example") == 403
+    assert client.post("/translate", content=bytes(5_000_000)).status_code == 400
+
+
 def test_every_route_that_takes_text_needs_the_key(serve, french):
     client = serve([french], api_key="key")
     for path in ("/translate", "/review", "/detect", "/translate_file"):
