@@ -24,7 +24,7 @@ from fairseq_pivot.evaluation.fidelity import fidelity
 from fairseq_pivot.files import read_written_lines
 
 LANGUAGES = ("en", "fr", "de", "uk")
-DIRECTIONS = ("en-de", "fr-en", "en-uk")
+EFFORTS = {"en-de": 1, "de-uk": 0.4}
 
 
 def text(debian, out):
@@ -41,7 +41,7 @@ def text(debian, out):
     sets = {"test": rows[:2000], "tune": rows[2000:4000], "valid": rows[4000:4300]}
     for name, own in (sets | {"train": rows[4300:]}).items():
         write(out, name, own, LANGUAGES)
-    for direction in DIRECTIONS:
+    for direction, effort in EFFORTS.items():
         source, target = direction.split("-")
         pivot = next(language for language in LANGUAGES if language not in (source, target))
         data = dict.fromkeys(("source_pivot", "pivot_target", "source_target"), "train")
@@ -49,7 +49,7 @@ def text(debian, out):
             "languages": {"source": source, "pivot": pivot, "target": target},
             "data": data | {"valid": "valid", "test": "test"},
             "methods": ["direct"],
-            "training": {"batch_tokens": 1024},
+            "training": {"batch_tokens": 1024, "effort": effort},
         }
         (out / f"{direction}.yaml").write_text(json.dumps(config, indent=2))
 

@@ -13,6 +13,9 @@ from fairseq_pivot.text.tags import ENTITY, TAG
 _THOUSANDS_SEPARATOR = re.compile(
     r"(?<=\d)[.,'’٬ \xa0\u2009\u202f](?=\d{2}(?:,\d\d)*,\d{3}|\d{3}(?!\d))"
 )
+# Not part of a date or a list. A time may have any of these signs.
+_DECIMAL = re.compile(r"(?<!\d)(?<!\d[.,:])\d+[.,٫:h]\d+(?![.,:]?\d)")
+_EMPTY_PAIR = re.compile(r"<(\w+)(?:\s[^<>]*)?>\s*</\1>")
 
 
 class Fidelity(NamedTuple):
@@ -40,16 +43,19 @@ def kept(source: str, hypothesis: str) -> dict[str, bool]:
     found = _Items.of(hypothesis)
     verdicts = {
         # A translation may add a number, as where it writes "twelve" or "May" in digits.
-        "numbers": all(found.numbers[n] == count for n, count in wanted.numbers.items()),
+        "numbers": all(found.numbers[n] == count for n, count in wanted.numbers.items())
+        and found.decimals >= wanted.decimals,
         "placeholders": _in_any_order(found.placeholders) == _in_any_order(wanted.placeholders),
         "tags": sorted(found.tags) == sorted(wanted.tags)
-        and _pairs(found.tags) == _pairs(wanted.tags),
+        and _pairs(found.tags) == _pairs(wanted.tags)
+        and len(_EMPTY_PAIR.findall(hypothesis)) <= len(_EMPTY_PAIR.findall(source)),
     }
     return {name: verdict for name, verdict in verdicts.items() if getattr(wanted, name)}
 
 
 class _Items(NamedTuple):
     numbers: Counter[str]  # groups of digits, whatever their script
+    decimals: set[tuple[str, ...]]  # the groups that stand before and after a point or comma
     placeholders: list[str]
     tags: list[str]
 
@@ -58,8 +64,10 @@ class _Items(NamedTuple):
         tags, line = TAG.findall(line), TAG.sub(" ", line)
         spans = [span for span in find_spans(line) if span.kind is Kind.PLACEHOLDER]
         rest = ENTITY.sub(" ", replaced(line, dict.fromkeys(spans, "|")))
-        numbers = Counter(digit_groups(_THOUSANDS_SEPARATOR.sub("", rest)))
-        return cls(numbers, [line[span.start : span.end] for span in spans], tags)
+        rest = _THOUSANDS_SEPARATOR.sub("", rest)
+        decimals = set(map(digit_groups, _DECIMAL.findall(rest)))
+        placeholders = [line[span.start : span.end] for span in spans]
+        return cls(Counter(digit_groups(rest)), decimals, placeholders, tags)
 
 
 def _in_any_order(placeholders: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.alphabet import APOSTROPHES
@@ -40,17 +41,20 @@ class Glossary:
         self._terms = list(self._translations)
         self._matcher = AhoCorasick(self._terms)
 
-    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Each term's start, end and translation. Of two that overlap, the first or longer wins."""
+    def find(self, text: str) -> Iterator[tuple[int, int, str, str]]:
+        """Each term's start and end, the glossary's spelling of it, and its translation.
+
+        Of two that overlap, the first wins, or else the longer.
+        """
         matches = self._matcher.find_matches_as_indexes(_folded(text), overlapping=True)
         done = 0
         for index, start, end in sorted(matches, key=lambda match: (match[1], -match[2])):
             if start < done or not (is_boundary(text, start) and is_boundary(text, end)):
                 continue
             spellings = self._translations[self._terms[index]]
-            others = (found for spelling, found in spellings.items() if not spelling.isupper())
-            if translation := spellings.get(text[start:end]) or next(others, None):
-                yield start, end, translation
+            fitting = [text[start:end], *filterfalse(str.isupper, spellings)]
+            if spelling := next(filter(spellings.__contains__, fitting), None):
+                yield start, end, spelling, spellings[spelling]
                 done = end
 
 

@@ -125,9 +125,10 @@ class MarkedLine:
         ]
         offsets = {offset: n for n, offset in enumerate(accumulate(map(len, parts), initial=0))}
         text, terms = "".join(parts), {}
-        for start, end, translation in glossary.find(text):
+        for start, end, spelling, translation in glossary.find(text):
             if start in offsets and end in offsets:
-                marker = self.add(Item(Kind.TERM, translation, text[start:end]))
+                reading = spelling if text[start:end].isupper() else text[start:end]
+                marker = self.add(Item(Kind.TERM, translation, reading))
                 terms[Span(offsets[start], offsets[end], Kind.TERM)] = marker
         self.text = replaced(self.text, terms)
 

@@ -65,17 +65,21 @@ def insert(words: list[Word], marker: str, position: int, attention: Sequence[fl
     words.insert(cut, Word(space * bool(cut), marker, attention, is_item=True))
 
 
-def joined(words: Sequence[Word], kept: Sequence[Kept]) -> str:
-    """The text of `words`, with `kept` between them in its own order."""
+def joined(
+    words: Sequence[Word], kept: Sequence[Kept], open_tags: frozenset[str] = frozenset()
+) -> str:
+    """The text of `words`, which starts inside `open_tags`, with `kept` in its own order."""
     parts: list[str] = []
     done = 0
-    for word, region in zip(words, _regions(words, kept), strict=True):
+    for word, region in zip(words, _regions(words, kept, open_tags), strict=True):
         parts += _between(kept[done:region], word.space, word.text), word.text
         done = region
     return "".join([*parts, _between(kept[done:], "", "")]).strip(" ")
 
 
-def _regions(words: Sequence[Word], kept: Sequence[Kept]) -> Iterator[int]:
+def _regions(
+    words: Sequence[Word], kept: Sequence[Kept], open_tags: frozenset[str]
+) -> Iterator[int]:
     """For each word, how many of `kept` come before it.
 
     `kept` cuts the source into regions. A word scores its attention to its own region and to all
@@ -85,7 +89,7 @@ def _regions(words: Sequence[Word], kept: Sequence[Kept]) -> Iterator[int]:
     if not (kept and words):
         return iter([0] * len(words))
     edges = list(pairwise([0, *(item.position for item in kept), len(words[0].attention)]))
-    tags = [frozenset[str](), *(item.open_tags for item in kept)]
+    tags = [open_tags, *(item.open_tags for item in kept)]
     # A pair that held words is never left empty, if there are words enough.
     bonus = [10 * bool(own and start < end) for own, (start, end) in zip(tags, edges, strict=True)]
     totals, origins = [0.0] * len(edges), []

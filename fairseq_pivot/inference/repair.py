@@ -36,8 +36,8 @@ class Checked:
         pieces: Sequence[str],
         score: float,
         decode: Callable[[Sequence[str]], str],
-        is_public: bool,
-        own_numbers: bool,
+        is_public: bool = False,
+        own_numbers: bool = False,
     ) -> None:
         """With `own_numbers`, the model's separators in a number stand."""
         self.segment, self.pieces, self._decode = segment, pieces, decode
@@ -94,7 +94,7 @@ class Checked:
             for following in sentence[number : number + 1]:
                 is_word = following.is_item or following.text[0].isalnum()
                 following.space = following.space or word.space * is_word
-        self.text = placement.joined(sentence, self.segment.kept)
+        self.text = placement.joined(sentence, self.segment.kept, self.segment.open_tags)
 
     def _find_items(self) -> None:
         """Match proxies in the order of the source. The model may write a term's translation."""
@@ -116,7 +116,9 @@ class Checked:
         rest = replaced(self._text, {span: " " * (span.end - span.start) for span in self._found})
         spans = [Span(*found.span(), Kind.CODE) for found in STAND_IN.finditer(rest)]
         rest = STAND_IN.sub(" ", rest)
-        spans += (span for span in find_spans(rest) if span.kind is not Kind.BREAK)
+        for span in find_spans(rest):
+            holds_an_item = rest[span.start : span.end] != self._text[span.start : span.end]
+            spans += [] if span.kind is Kind.BREAK or holds_an_item else [span]
         rest = replaced(rest, {span: " " * (span.end - span.start) for span in spans})
         has_placeholders = any(s.kind is Kind.PLACEHOLDER for s in self.segment.shown)
         strays = re.finditer("[{}<>%]" if has_placeholders else "[{}]", rest)

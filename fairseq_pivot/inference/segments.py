@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from fairseq_pivot.inference.alphabet import Lifted
+from fairseq_pivot.inference.lifted import LiftedQueue
 from fairseq_pivot.inference.marked import MARKER, Item, MarkedLine
 from fairseq_pivot.inference.placement import Kept
 from fairseq_pivot.inference.proxies import Proxies, Shown
@@ -36,6 +36,7 @@ class Segment(NamedTuple):
     pieces: Pieces
     shown: tuple[Shown, ...] = ()
     kept: tuple[Kept, ...] = ()
+    open_tags: frozenset[str] = frozenset()  # the pairs that enclose its start
     in_capitals: bool = False  # the source was, and the translation is to be
 
 
@@ -59,56 +60,40 @@ class Segmenter:
     def split(self, line: MarkedLine) -> list[str | Segment]:
         """The parts of a line, in order. A string is copied to the output."""
         parts: list[str | Segment] = []
-        open_tags: list[str] = []
         text, done = self._alphabet.respelt(line.text), 0
         for marker in MARKER.finditer(text) if line.items else ():
             if line.items[marker[0]].kind is Kind.BREAK:
-                parts += *self._block(text[done : marker.start()], line, open_tags), marker[0]
+                parts += *self._block(text[done : marker.start()], line), marker[0]
                 done = marker.end()
-        parts += self._block(text[done:], line, open_tags)
+        parts += self._block(text[done:], line)
         return parts
 
-    def _block(self, block: str, line: MarkedLine, open_tags: list[str]) -> Iterator[str | Segment]:
-        """The parts of text with no layout in it. `open_tags` follows the pairs that it opens."""
+    def _block(self, block: str, line: MarkedLine) -> Iterator[str | Segment]:
+        """The parts of text with no layout in it."""
         text, in_capitals = self._words.recased(block)
         if names := self._words.names(text):
             text = line.with_marked_names(text, names)
         items = {m: line.items[m] for m in MARKER.findall(text)} if line.items else {}
         series = {m: own for m, item in items.items() if (own := self._proxies.series(item))}
-        tags = {marker for marker, item in items.items() if item.kind.is_markup}
-        pairs = {marker for marker in tags if items[marker].partner}
+        pairs = {marker for marker, item in items.items() if item.partner}
         plain, lifted = self._alphabet.lift(text, series, pairs)
         if not any(map(str.isalpha, plain)):  # a model would make up a sentence
             yield block if in_capitals else text
             return
-        waiting = deque(lifted)
-
-        def take(before: int) -> Iterator[tuple[Lifted, frozenset[str]]]:
-            while waiting and waiting[0].position < before:
-                for marker in MARKER.findall(waiting[0].text):
-                    if partner := items[marker].partner:
-                        open_tags.remove(partner) if partner in open_tags else open_tags.append(
-                            marker
-                        )
-                yield waiting.popleft(), frozenset(open_tags)
-
-        yield " " * text.startswith(" ") * (not lifted or lifted[0].position > 1)
-        gap, done = "", 0
+        queue = LiftedQueue(lifted, items) if lifted else None
+        gap = " " * text.startswith(" ")
         for start, end, segment in self._sentences(plain, items, series):
-            between = "".join(item.text for item, _ in take(start + 1))
-            yield re.sub("  +", " ", between) or gap
-            inside = [(item._replace(position=item.position - start), o) for item, o in take(end)]
-            if inside:
-                place = _Places(plain[start:end], segment.pieces, segment.shown).start
-                segment = segment._replace(
-                    kept=tuple(
-                        Kept(place(position), own, enclosing, tags.issuperset(own.replace(" ", "")))
-                        for (position, own), enclosing in inside
-                    )
-                )
+            if queue:
+                before, open_tags, inside = queue.take(start, end)
+                gap = before or gap
+                if inside:
+                    place = _Places(plain[start:end], segment.pieces, segment.shown).start
+                    kept = tuple(own._replace(position=place(own.position)) for own in inside)
+                    segment = segment._replace(kept=kept, open_tags=open_tags)
+            yield gap
             yield segment._replace(in_capitals=True) if in_capitals else segment
-            gap, done = self._gap, end
-        yield "".join(item.text for item, _ in take(len(plain) + 1)) or plain[done:]
+            gap = self._gap
+        yield (queue and queue.rest()) or " " * text.endswith(" ")
 
     def _sentences(
         self, text: str, items: Mapping[str, Item], series: Series
