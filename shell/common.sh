@@ -12,11 +12,13 @@ cd "$1"
 # shellcheck source=/dev/null
 source ./settings.sh
 
-# fairseq trains on all visible GPUs. Each takes a whole batch, so N of them make it N times as large.
+# One GPU, as in `fairseq-pivot run`. fairseq would give each visible one a whole batch, and inside
+# a Slurm job it would expect a task for each.
+gpus=
+! command -v nvidia-smi >/dev/null || gpus=$(python -m fairseq_pivot.gpus)
+export CUDA_VISIBLE_DEVICES=${gpus%%,*}
 DEVICE_FLAGS=(--cpu)
-if command -v nvidia-smi >/dev/null && python -c 'import torch; exit(not torch.cuda.is_available())'; then
-  DEVICE_FLAGS=(--fp16)
-fi
+[[ -z $gpus ]] || DEVICE_FLAGS=(--fp16)
 
 # binarize FROM TO: the source and the pivot share the encoder's dictionary. The text is that of
 # the folder $TEXT, by default `segmented`.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Run a command beside a one-node Slurm of its own, on loopback, and stop that afterwards.
-# Needs Debian's slurm-wlm and munge. Jobs in the partition `urgent` pre-empt those in `main`.
+# Needs Debian's slurm-wlm and munge. Jobs in the partition `urgent` pre-empt the others: those in
+# `main` are requeued, and those in the hidden `spot` are cancelled.
 #
 #   shell/with-slurm.sh pytest -m slurm
 set -euo pipefail
@@ -56,6 +57,7 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 NodeName=$host NodeAddr=$address CPUs=2
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
+PartitionName=spot Nodes=ALL PriorityTier=1 PreemptMode=CANCEL Hidden=YES
 PartitionName=urgent Nodes=ALL PriorityTier=2
 CONF
 

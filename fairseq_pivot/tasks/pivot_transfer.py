@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
 
+import torch
 from fairseq import utils
 from fairseq.criterions import FairseqCriterion
 from fairseq.criterions.cross_entropy import CrossEntropyCriterion
@@ -129,6 +130,9 @@ class PivotTransferTask(TranslationTask):
         return super().get_batch_iterator(dataset, *args, **options)
 
     def build_model(self, cfg: Namespace, from_checkpoint: bool = False) -> BaseFairseqModel:
+        # On an H100 or later torch prefers cuDNN's attention, which compiles a kernel for each
+        # new shape of batch. Batches of sentences come in hundreds of shapes.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         if len(self.src_dict) == self.src_dict.nspecial and not self.pretrained:
             raise PivotError(
                 f"{self.cfg.data} holds no dictionaries; fairseq-preprocess makes them."

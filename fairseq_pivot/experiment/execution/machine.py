@@ -1,17 +1,15 @@
 """The cores, memory and GPUs that a run may use."""
 
-import os
-import shutil
-import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from joblib import cpu_count
 
 from fairseq_pivot.experiment.config import SlurmSettings
-
-_TRAINING_BYTES = 2 * 10**9  # a tiny model's takes about half of it, and a base model's a bit more
+from fairseq_pivot.experiment.console import console
+from fairseq_pivot.gpus import Gpus, find_gpus
+from fairseq_pivot.memory import memory_bytes
 
 
 @dataclass(frozen=True)
@@ -19,16 +17,20 @@ class Machine:
     cores: int
     gpus: tuple[str, ...]  # as CUDA_VISIBLE_DEVICES names them
     slurm: SlurmSettings | None = None  # where the long steps go instead
+    memory: int = field(default_factory=memory_bytes)  # in bytes
+    gpu_memory: int = 0  # of the smallest GPU
 
     @classmethod
     def detect(cls, slurm: SlurmSettings | None = None) -> "Machine":
-        count = 0
-        if not slurm and shutil.which("nvidia-smi"):  # torch decides, but is slow to import
-            ask = [sys.executable, "-c", "import torch; print(torch.cuda.device_count())"]
-            count = int(subprocess.check_output(ask))
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        names = visible.split(",") if visible else map(str, range(count))
-        return cls(cpu_count(), tuple(names)[:count], slurm)
+        """This machine. It tells the user of a GPU that cannot be used."""
+        usable, problems = Gpus({}, []) if slurm else find_gpus()
+        if usable:
+            from fairseq_pivot.inference.devices import NO_CUBLAS, load_cublas
+
+            problems += [] if load_cublas() else [f"Translating will use the CPU. {NO_CUBLAS}"]
+        for problem in problems:
+            console.print(f"warning: {problem}")
+        return cls(cpu_count(), tuple(usable), slurm, gpu_memory=min(usable.values(), default=0))
 
     @cached_property
     def most_threads(self) -> int:
@@ -39,14 +41,14 @@ class Machine:
     @property
     def most_trainings(self) -> int:
         """How many trainings fit into memory at once."""
-        return max(_memory() // _TRAINING_BYTES, 1)
+        return max(self.memory // (2 * 10**9), 1)
 
     @property
     def training_memory(self) -> int:
         """The bytes of memory where trainings run. A cluster's are known only if they are set."""
         if self.slurm:
             return (self.slurm.memory_gb or 0) * 2**30 or sys.maxsize
-        return _memory()
+        return self.memory
 
     @property
     def trains_on_gpus(self) -> bool:
@@ -57,7 +59,3 @@ class Machine:
             return "Slurm"
         count, kind = (len(self.gpus), "GPU") if self.gpus else (self.cores, "CPU core")
         return f"{count} {kind}{'s' * (count > 1)}"
-
-
-def _memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

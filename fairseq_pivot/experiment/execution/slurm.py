@@ -6,15 +6,18 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import submitit
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import SlurmSettings
 from fairseq_pivot.experiment.execution.ending import Ending, ending_of
+from fairseq_pivot.experiment.execution.slurm_queue import cancel, list_jobs, outside_any_job
 from fairseq_pivot.experiment.layout import COMMAND, LOG, SLURM
 from fairseq_pivot.experiment.steps.step import Resources, Step
 from fairseq_pivot.files import read_json, write_json
+from fairseq_pivot.gpus import find_gpus
 
 _EXIT = f"{SLURM}/exit.json"
 _POLL_SECONDS = (1, 30)  # the wait grows while nothing happens
@@ -23,17 +26,28 @@ _WARNING_SECONDS = 30  # before the time limit, to requeue in
 
 @dataclass
 class _Job(submitit.helpers.Checkpointable):
-    """What a node runs. Being checkpointable, it is requeued at its time limit or pre-emption."""
+    """What a node runs. Being checkpointable, it is requeued at its time limit."""
 
     folder: Path
+    on_gpus: bool = False
 
     def __call__(self) -> None:
         started = time.monotonic()
-        with (self.folder / LOG).open("ab") as log:
-            process = subprocess.Popen(["sh", self.folder / COMMAND], stdout=log, stderr=log)
-        ending = ending_of(process, wait=True)
+        with (self.folder / LOG).open("a", encoding="utf-8") as log:
+            # With a driver that is too old, fairseq would train on the CPU without a word.
+            if problems := self.on_gpus and find_gpus().problems:
+                print(*problems, sep="\n", file=log)
+                ending: Ending | None = Ending(1)
+            else:
+                process = subprocess.Popen(["sh", self.folder / COMMAND], stdout=log, stderr=log)
+                ending = ending_of(process, wait=True)
         if submitit.JobEnvironment().global_rank == 0:
             write_json(self.folder / _EXIT, [ending, time.monotonic() - started])
+
+
+class _Submitted(NamedTuple):
+    number: str
+    since: float
 
 
 class SlurmExecutor:
@@ -42,39 +56,85 @@ class SlurmExecutor:
     def __init__(self, run: Path, settings: SlurmSettings) -> None:
         if not shutil.which("sbatch"):
             raise PivotError("there is no sbatch here. To run on this machine, add slurm=null.")
-        self._run, self._settings, self.width = run.resolve(), settings, settings.max_jobs
+        self._run, self._settings = run.resolve(), settings
+        self.width = settings.max_jobs
         self._prefix = hashlib.sha256(bytes(self._run)).hexdigest()[:8]
-        self._running: dict[Step, float] = {}  # and since when
+        self._running: dict[Step, _Submitted] = {}
         self._changed = self._polled = time.monotonic()
-        if (queue := self._queue()) is None:
+        if (jobs := list_jobs()) is None:
             raise PivotError("Slurm does not answer: squeue failed.")
-        self._left_behind, self._full = queue, False
+        self._left_behind = {job.name: job.number for job in jobs if not job.has_ended}
+        self._full = False
 
     def offer(self, step: Step) -> Resources | None:
-        settings = self._settings
-        if len(self._running) >= settings.max_jobs or self._full:
+        if len(self._running) >= self._settings.max_jobs or self._full:
             return None
+        return self._resources(step)
+
+    def adopt(self, step: Step) -> bool:
+        if number := self._left_behind.get(self._name(step)):
+            self._running[step] = _Submitted(number, time.monotonic())
+        return step in self._running
+
+    def start(self, step: Step, resources: Resources) -> bool:
+        if refusal := self._submit(step):
+            if not self._running:
+                raise PivotError(f"Slurm refused {step.label}: {refusal}".strip())
+            self._full = True  # perhaps a limit on jobs: try again when one has ended
+        return not refusal
+
+    def ended(self) -> list[tuple[Step, Ending, float]]:
+        now, (shortest, longest) = time.monotonic(), _POLL_SECONDS
+        if now - self._polled < min(shortest + (now - self._changed) / 20, longest):
+            return []
+        self._polled = now
+        if (jobs := list_jobs()) is None:
+            return []
+        listed, ended = {job.number: job for job in jobs}, []
+        for step, (number, since) in list(self._running.items()):
+            if (job := listed.get(number)) and not job.has_ended:
+                continue
+            del self._running[step]
+            self._changed, self._full = now, False
+            outcome = self._outcome(step)
+            succeeded = outcome and not outcome[0].status
+            if job and job.was_taken_away and not succeeded:  # and the cluster requeues nothing
+                self._log(step, f"The cluster has ended job {number}. It is submitted again.")
+                if not (refusal := self._submit(step)):
+                    continue
+                self._log(step, f"Slurm refused it: {refusal}")
+            elif not outcome:
+                state, folder = job.state if job else "unknown", step.folder(self._run) / SLURM
+                self._log(step, f"Job {number} has ended in the state {state}. See {folder}.")
+            ended.append((step, *(outcome or (Ending(1), now - since))))
+        return ended
+
+    def close(self) -> None:
+        if self._running:
+            cancel([job.number for job in self._running.values()])
+
+    def _name(self, step: Step) -> str:
+        return f"{step.name}.{self._prefix}"
+
+    def _resources(self, step: Step) -> Resources:
+        settings = self._settings
         on_a_node = min(settings.gpus, step.most_gpus)
         gpus = on_a_node and on_a_node * min(settings.nodes, step.most_gpus // on_a_node)
         return Resources(settings.cpus, gpus, visible=None if gpus else "")
 
-    def adopt(self, step: Step) -> bool:
-        if self._name(step) in self._left_behind:
-            self._running[step] = time.monotonic()
-        return step in self._running
-
-    def start(self, step: Step, resources: Resources) -> bool:
-        settings, folder = self._settings, step.folder(self._run)
+    def _submit(self, step: Step) -> str | None:
+        """Returns what sbatch said, if it refused the job."""
+        settings, folder, gpus = self._settings, step.folder(self._run), self._resources(step).gpus
         (folder / _EXIT).unlink(missing_ok=True)
         (folder / LOG).touch()
-        nodes = max(resources.gpus // (settings.gpus or 1), 1)
+        nodes = max(gpus // (settings.gpus or 1), 1)
         options = {
             "job_name": self._name(step),
             "partition": settings.partition,
             "nodes": nodes,
             "ntasks_per_node": 1,  # fairseq starts a process for each GPU
             "cpus_per_task": settings.cpus,
-            "gpus_per_node": resources.gpus // nodes,
+            "gpus_per_node": gpus // nodes,
             "mem": settings.memory_gb and f"{settings.memory_gb}G",
             "time": settings.minutes,
             "signal_delay_s": _WARNING_SECONDS,
@@ -83,46 +143,23 @@ class SlurmExecutor:
         }
         executor = submitit.SlurmExecutor(folder / SLURM, max_num_timeout=1000)
         executor.update_parameters(**{key: value for key, value in options.items() if value})
+        self._changed = time.monotonic()
         try:
-            executor.submit(_Job(folder))
+            with outside_any_job():
+                job = executor.submit(_Job(folder, bool(gpus)))
         except submitit.core.utils.FailedJobError as error:
-            if not self._running:
-                raise PivotError(f"Slurm refused {step.label}: {error}".strip()) from error
-            self._full = True  # perhaps a limit on jobs: try again when one has ended
-            return False
-        self._running[step] = self._changed = time.monotonic()
-        return True
+            return str(error) or "it gave no reason."
+        self._running[step] = _Submitted(job.job_id, self._changed)
+        return None
 
-    def ended(self) -> list[tuple[Step, Ending, float]]:
-        now, (shortest, longest) = time.monotonic(), _POLL_SECONDS
-        if now - self._polled < min(shortest + (now - self._changed) / 20, longest):
-            return []
-        self._polled, queue = now, self._queue()
-        gone = [s for s in self._running if queue is not None and self._name(s) not in queue]
-        if gone:
-            self._changed, self._full = now, False
-        return [(step, *self._outcome(step, now - self._running.pop(step))) for step in gone]
-
-    def close(self) -> None:
-        queue = self._queue() or {}
-        if jobs := [queue[name] for name in map(self._name, self._running) if name in queue]:
-            subprocess.run(["scancel", *jobs], check=False)
-
-    def _name(self, step: Step) -> str:
-        return f"{step.name}.{self._prefix}"
-
-    def _queue(self) -> dict[str, str] | None:
-        """The ids of the user's jobs by name. None while the controller does not answer."""
-        ask = ["squeue", "--me", "--noheader", "--format=%i %j"]
-        answer = subprocess.run(ask, capture_output=True, text=True, errors="replace", check=False)
-        jobs = (line.partition(" ") for line in answer.stdout.splitlines())
-        return None if answer.returncode else {name: number for number, _, name in jobs}
-
-    def _outcome(self, step: Step, seconds: float) -> tuple[Ending, float]:
+    def _outcome(self, step: Step) -> tuple[Ending, float] | None:
+        """How the job's command ended and its seconds, if the job lived to tell."""
         folder = step.folder(self._run)
-        if folder / _EXIT in (folder / SLURM).iterdir():  # listing makes NFS look again
-            ending, seconds = read_json(folder / _EXIT)
-            return Ending(*ending), seconds
-        with (folder / LOG).open("a", encoding="utf-8") as log:
-            print(f"The job was cancelled or lost its node. See {folder / SLURM}.", file=log)
-        return Ending(1), seconds
+        if folder / _EXIT not in (folder / SLURM).iterdir():  # listing makes NFS look again
+            return None
+        ending, seconds = read_json(folder / _EXIT)
+        return Ending(*ending), seconds
+
+    def _log(self, step: Step, line: str) -> None:
+        with (step.folder(self._run) / LOG).open("a", encoding="utf-8") as log:
+            print(line, file=log)

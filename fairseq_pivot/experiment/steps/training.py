@@ -139,8 +139,8 @@ class Train(Step):
         if not gpus:
             return ["--cpu"]
         precision = ["--fp16"] * _OTHER_PRECISIONS.isdisjoint(self.hyperparameters.flags)
-        if gpus == 1:
-            return precision
+        if gpus == 1:  # also where Slurm shows a job all the GPUs of its node
+            return [*precision, "--distributed-world-size=1"]
         share = self.hyperparameters.batch_tokens // gpus
         port = 20000 + int(self.name[-4:], 16) % 10000
         options = {"max-tokens": share, "distributed-world-size": gpus, "distributed-port": port}
