@@ -35,7 +35,8 @@ def run(
     out: Out,
     overrides: Overrides = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Clean the text, list the steps and stop.")
+        bool,
+        typer.Option("--dry-run", help="Only clean the text, list the steps and estimate."),
     ] = False,
 ) -> None:
     """Go from raw text to scored models. Run again, it does only what is missing or changed."""

@@ -9,19 +9,18 @@ from fairseq_pivot.evaluation.scores import check_scoring
 from fairseq_pivot.experiment.clean_text import split_texts, test_files, trials_on
 from fairseq_pivot.experiment.config_file import ConfigSource, load_config
 from fairseq_pivot.experiment.console import console
+from fairseq_pivot.experiment.estimation.estimate import Estimate
 from fairseq_pivot.experiment.execution.graph import pending
 from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.runner import require_success, run_steps
+from fairseq_pivot.experiment.execution.schedule import Schedule
 from fairseq_pivot.experiment.layout import REPORT, RESULTS
 from fairseq_pivot.experiment.outlining import outline_of, show_choices
 from fairseq_pivot.experiment.planning.plan import Plan, methods_of, split_step
 from fairseq_pivot.experiment.results import publishing
 from fairseq_pivot.experiment.run_folder import claimed, record_tests
-from fairseq_pivot.experiment.steps.pretrained import ImportModel
 from fairseq_pivot.experiment.steps.step import in_order
-from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.installation import check_fairseq
-from fairseq_pivot.pretrained.hub import check_room_to_train
 
 Row = dict[str, Any]
 
@@ -39,10 +38,10 @@ def run(
             `methods` may be the recipe itself.
         out: The run folder to make, or to go on in. Paths in the rows start there.
         overrides: Settings that replace the config's, such as `["training.effort=0.5"]`.
-        dry_run: Only clean the text and list the steps. No rows are returned.
+        dry_run: Only clean the text, list the steps and estimate them. No rows are returned.
 
     Raises:
-        PivotError: The config or the text is wrong, or a step has failed.
+        PivotError: The config or the text is wrong, the run cannot fit, or a step has failed.
     """
     settings = load_config(config, [overrides] if isinstance(overrides, str) else overrides)
     folder, variants = Path(out), settings.by_variant()
@@ -58,31 +57,21 @@ def run(
             plan.add(name, methods[name], trials_on(text, variant, folder, machine))
         plan.check_stage_names()
         show_choices(plan, machine)
-        _check_room(plan, folder, machine)
+        estimate = Estimate(plan, folder, machine)
+        estimate.check_room()
         if dry_run:
             todo = set(pending(plan.steps, folder))
             for step in in_order(plan.steps):
                 console.print(f"{'to do' if step in todo else 'done':>7}  {step.name}")
+            estimate.show(dry_run=True)
             return []
         require_success(run_steps(plan.flag_checks(), folder, machine))
+        estimate.show(dry_run=False)
         record_tests(folder, test_files(texts))
-        return _carry_out(plan, folder, machine)
+        return _carry_out(plan, folder, estimate.schedule)
 
 
-def _check_room(plan: Plan, folder: Path, machine: Machine) -> None:
-    """Refuse now to fine-tune a public model that would outgrow the memory or the disk."""
-    models = {m.located.identity: m for e in plan.entries for m in e.trial.pretrained.values()}
-    for step in pending(plan.steps, folder):
-        if (
-            isinstance(step, Train)
-            and step.pretrained
-            and isinstance(step.pretrained.step, ImportModel)
-        ):
-            located = models[step.pretrained.step.revision].located
-            check_room_to_train(located, folder, machine.training_memory)
-
-
-def _carry_out(plan: Plan, folder: Path, machine: Machine) -> list[Row]:
+def _carry_out(plan: Plan, folder: Path, schedule: Schedule) -> list[Row]:
     todo, outline = pending(plan.steps, folder), outline_of(plan)
     console.print(f"{len(todo)} of {len(in_order(plan.steps))} steps to do.")
     if todo or not outline.is_stored_in(folder):
@@ -90,7 +79,7 @@ def _carry_out(plan: Plan, folder: Path, machine: Machine) -> list[Row]:
         publishing.remove_report(folder)
         outline.write(folder)
     try:
-        failed = run_steps(plan.steps, folder, machine)
+        failed = run_steps(plan.steps, folder, schedule.machine, schedule)
     finally:
         if not (folder / RESULTS).exists():
             publishing.remove_report(folder)  # one that was asked for halfway

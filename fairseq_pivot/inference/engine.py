@@ -1,7 +1,6 @@
 """Beam search on CTranslate2, or for an LSTM on fairseq: pieces in, pieces out."""
 
 import ctypes
-import logging
 import math
 import os
 import re
@@ -14,16 +13,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ctranslate2
-from joblib import cpu_count
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import read_json, shown_path
 from fairseq_pivot.inference import bundle
+from fairseq_pivot.inference.devices import Device, load_on
 from fairseq_pivot.inference.segments import Segment
 from fairseq_pivot.text.marks import is_filler
 from fairseq_pivot.text.stand_ins import STAND_IN
-
-logger = logging.getLogger(__name__)
 
 MAX_BEAM_SIZE = 100
 MAX_THREADS = 1024
@@ -84,24 +81,17 @@ def _widest_vectors() -> Iterator[None]:
             os.environ.pop(name, None)
 
 
-def _load(folder: Path, search: Search, device: str, index: int) -> ctranslate2.Translator:
-    try:
-        with _widest_vectors():
-            model = ctranslate2.Translator(
-                str(folder / bundle.ENGINE),
-                device=device,
-                device_index=index,
-                compute_type=search.precision,
-                # One batch a core beats all cores on one batch: the matrices are small.
-                inter_threads=search.threads or (cpu_count() if device == "cpu" else 1),
-                intra_threads=1,
-            )
-            model.translate_batch([["<unk>"]], beam_size=1, max_decoding_length=1)
-    except (RuntimeError, ValueError) as error:
-        if device == "auto":  # torch may bring another CUDA than the one that CTranslate2 needs
-            logger.warning("Translating on the CPU, since the GPU failed: %s", error)
-            return _load(folder, search, "cpu", 0)
-        raise PivotError(f"CTranslate2 cannot load {folder}: {error}") from error
+def _load(folder: Path, search: Search, device: Device) -> ctranslate2.Translator:
+    with _widest_vectors():
+        model = ctranslate2.Translator(
+            str(folder / bundle.ENGINE),
+            device=device.kind,
+            device_index=device.number,
+            compute_type=search.precision,
+            inter_threads=device.workers(search.threads),
+            intra_threads=1,
+        )
+        model.translate_batch([["<unk>"]], beam_size=1, max_decoding_length=1)
     return model
 
 
@@ -138,20 +128,20 @@ class Engine:
 
     def _open(self) -> Any:
         folder, manifest, search = self._folder, self._manifest, self._search
-        device, _, index = search.device.partition(":")
-        if device != "cpu" and not ctranslate2.get_cuda_device_count():
-            if device == "cuda":
-                raise PivotError("No CUDA device was found. Use the device cpu or auto.")
-            device = "cpu"
         if manifest.engine == bundle.ENGINE:
-            model = _load(folder, search, device, int(index or 0))
+            try:
+                model = load_on(search.device, lambda device: _load(folder, search, device))
+            except (RuntimeError, ValueError) as error:
+                raise PivotError(f"CTranslate2 cannot load {folder}: {error}") from error
             symbols = (_converted_symbols(folder, side) for side in ("source", "target"))
             bundle.check_dictionaries(folder, manifest, *symbols)
             return model
         from fairseq_pivot.inference.recurrent import FairseqTranslator
 
-        place = "cpu" if device == "cpu" else f"cuda:{index or 0}"
-        return FairseqTranslator(folder, manifest, place, search.threads)
+        return load_on(
+            search.device,
+            lambda device: FairseqTranslator(folder, manifest, str(device), search.threads),
+        )
 
     def _forget_model(self) -> None:
         """Give up the model in a forked process, where its worker threads do not exist."""

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from fairseq.models import register_model_architecture
 
 from fairseq_pivot.models.families import LSTM, TRANSFORMER, Family
+from fairseq_pivot.models.sizes import SIZES
 
 
 def _apply(family: Family, args: Namespace, defaults: dict[str, float]) -> None:
@@ -17,9 +18,8 @@ def _apply(family: Family, args: Namespace, defaults: dict[str, float]) -> None:
     family.complete(args)
 
 
-def _transformer(
-    args: Namespace, *, layers: int, width: int, feed_forward: int, heads: int, **dropouts: float
-) -> None:
+def _transformer(args: Namespace, name: str, **dropouts: float) -> None:
+    layers, width, feed_forward, heads = SIZES[name]
     defaults: dict[str, float] = {
         "encoder_embed_dim": width,
         "encoder_ffn_embed_dim": feed_forward,
@@ -43,20 +43,20 @@ def _opennmt_dropouts(args: Namespace, default: float) -> dict[str, float]:
 def low_resource(args: Namespace) -> None:
     """The model of Tauscher (2024)."""
     dropouts = _opennmt_dropouts(args, 0.3)
-    _transformer(args, layers=3, width=256, feed_forward=2048, heads=8, **dropouts)
+    _transformer(args, "pivot_transfer", **dropouts)
 
 
 @register_model_architecture("transformer", "pivot_transfer_tiny")
 def tiny(args: Namespace) -> None:
     """For CPUs and small corpora."""
-    _transformer(args, layers=3, width=128, feed_forward=512, heads=4, dropout=0.15)
+    _transformer(args, "pivot_transfer_tiny", dropout=0.15)
 
 
 @register_model_architecture("transformer", "pivot_transfer_base")
 def base(args: Namespace) -> None:
     """Transformer base (Vaswani et al. 2017), with the thesis's placing of norms and dropout."""
     dropouts = _opennmt_dropouts(args, 0.1)
-    _transformer(args, layers=6, width=512, feed_forward=2048, heads=8, **dropouts)
+    _transformer(args, "pivot_transfer_base", **dropouts)
 
 
 @register_model_architecture("lstm", "pivot_transfer_lstm")

@@ -1,11 +1,10 @@
 """Refusing a model that this machine has no room for, before any work on it."""
 
-import shutil
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
-from fairseq_pivot.memory import memory_bytes, shown_bytes
+from fairseq_pivot.room import free_disk_bytes, memory_bytes, shown_bytes
 
 # Copies of the fp32 weights that are held at once.
 COPIES_TO_EXPORT = 2  # transformers' and CTranslate2's
@@ -23,9 +22,7 @@ def check_memory(name: str, needed: int, job: str, available: int | None = None)
 
 def check_disk(name: str, needed: int, folder: Path) -> None:
     """`folder` need not exist yet."""
-    folder = folder.absolute()
-    free = shutil.disk_usage(next(filter(Path.exists, (folder, *folder.parents)))).free
-    if needed > free:
+    if needed > (free := free_disk_bytes(folder)):
         raise PivotError(
             f"{name} needs about {shown_bytes(needed)} in {shown_path(folder)}, and that disk has "
             f"{shown_bytes(free)} free. Make room, or choose a smaller model."

@@ -9,7 +9,7 @@ from joblib import cpu_count
 from fairseq_pivot.experiment.config import SlurmSettings
 from fairseq_pivot.experiment.console import console
 from fairseq_pivot.gpus import Gpus, find_gpus
-from fairseq_pivot.memory import memory_bytes
+from fairseq_pivot.room import memory_bytes
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,6 @@ class Machine:
         """The most threads that one step gets."""
         # MKL would cap them so, but not in a forked process.
         return cpu_count(only_physical_cores=True)
-
-    @property
-    def most_trainings(self) -> int:
-        """How many trainings fit into memory at once."""
-        return max(self.memory // (2 * 10**9), 1)
 
     @property
     def training_memory(self) -> int:

@@ -1,6 +1,5 @@
 """Running each step once those that it needs are done."""
 
-import math
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -10,10 +9,11 @@ from typing import Protocol
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.console import console
 from fairseq_pivot.experiment.execution.ending import Ending
-from fairseq_pivot.experiment.execution.graph import longest_chains, pending
+from fairseq_pivot.experiment.execution.graph import pending
 from fairseq_pivot.experiment.execution.local import LocalExecutor
 from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.progress import Progress
+from fairseq_pivot.experiment.execution.schedule import Running, Schedule
 from fairseq_pivot.experiment.execution.step_folder import mark_done, write_command
 from fairseq_pivot.experiment.layout import DONE
 from fairseq_pivot.experiment.steps.step import Resources, Step, in_order
@@ -22,12 +22,9 @@ from fairseq_pivot.experiment.steps.step import Resources, Step, in_order
 class Executor(Protocol):
     """Runs steps: on this machine, or on a cluster."""
 
-    width: int  # about how many run at once
+    is_full: bool  # whether it has refused a step, and none has ended since
 
-    def offer(self, step: Step) -> Resources | None:
-        """The resources that the step would get, or None while there is no room for it."""
-
-    def adopt(self, step: Step) -> bool:
+    def adopt(self, step: Step, resources: Resources) -> bool:
         """Take over the step if an earlier run left it running, and say whether it did."""
 
     def start(self, step: Step, resources: Resources) -> bool:
@@ -40,42 +37,45 @@ class Executor(Protocol):
         """End all steps."""
 
 
-def run_steps(targets: Sequence[Step], run: Path, machine: Machine) -> list[Step]:
-    """Run what `targets` lack and return the steps that failed. The others go on without them."""
-    waiting = pending(targets, run)
-    for step in waiting:
+def run_steps(
+    targets: Sequence[Step], run: Path, machine: Machine, schedule: Schedule | None = None
+) -> list[Step]:
+    """Run what `targets` lack and return the steps that failed. The others go on without them.
+
+    A `schedule` that knows the steps' costs shares the memory and tells the time left better.
+    """
+    steps = pending(targets, run)
+    for step in steps:
         (step.folder(run) / DONE).unlink(missing_ok=True)
-    if not waiting:
+    if not steps:
         return []
-    plan = in_order(targets)
-    ahead = longest_chains(plan, {step: step.work for step in plan})
-    # The longest chain first, but a trained system is scored at once, for a report halfway.
-    waiting.sort(key=lambda step: -(ahead[step] or math.inf))
-    unfinished = set(waiting)
+    schedule = schedule or Schedule(in_order(targets), machine)
+    waiting, unfinished = schedule.in_turn(steps), set(steps)
+    running: dict[Step, Resources] = {}
     failed: list[Step] = []
-    trains = any(step.updates for step in waiting)
+    trains = any(step.updates for step in steps)
     with ExitStack() as stack:
-        local: Executor = stack.enter_context(closing(LocalExecutor(plan, run, machine, trains)))
+        local: Executor = stack.enter_context(closing(LocalExecutor(run, fork=trains)))
         for_long_steps = local
-        if machine.slurm and any(step.work for step in waiting):
+        if machine.slurm and any(step.work for step in steps):
             from fairseq_pivot.experiment.execution.slurm import SlurmExecutor
 
             for_long_steps = stack.enter_context(closing(SlurmExecutor(run, machine.slurm)))
-        progress = stack.enter_context(Progress(waiting, run, for_long_steps.width))
-        running = 0
+        progress = stack.enter_context(Progress(steps, run, schedule))
         while True:
             for step in [step for step in waiting if unfinished.isdisjoint(step.needs)]:
-                if _start(step, run, for_long_steps if step.work else local):
+                executor = for_long_steps if step.work else local
+                if resources := _start(step, run, executor, schedule, running):
                     waiting.remove(step)
-                    running += 1
-                    progress.started(step)
+                    running[step] = resources
+                    progress.started(step, resources)
             if not running:
                 return failed
             while not (ended := [end for one in {local, for_long_steps} for end in one.ended()]):
                 time.sleep(0.05)
                 progress.refresh()
             for step, ending, seconds in ended:
-                running -= 1
+                del running[step]
                 if ending.status == 0:
                     mark_done(step, run, seconds, ending)
                     unfinished.remove(step)
@@ -92,11 +92,18 @@ def require_success(failed: Sequence[Step]) -> None:
         )
 
 
-def _start(step: Step, run: Path, executor: Executor) -> bool:
-    if executor.adopt(step):
-        return True
-    if not (resources := executor.offer(step)):
-        return False
+def _start(
+    step: Step, run: Path, executor: Executor, schedule: Schedule, running: Running
+) -> Resources | None:
+    """What the step now runs on, or None while there is no room for it."""
+    if executor.adopt(step, wanted := schedule.resources(step)):
+        return wanted
+    if executor.is_full or not (resources := schedule.offer(step, running)):
+        return None
+    return resources if start_step(step, run, executor, resources) else None
+
+
+def start_step(step: Step, run: Path, executor: Executor, resources: Resources) -> bool:
     if note := step.prepare_folder(step.folder(run), resources):
         console.print(note)
     write_command(step, run, resources)

@@ -47,6 +47,7 @@ class _Job(submitit.helpers.Checkpointable):
 
 class _Submitted(NamedTuple):
     number: str
+    resources: Resources
     since: float
 
 
@@ -57,30 +58,24 @@ class SlurmExecutor:
         if not shutil.which("sbatch"):
             raise PivotError("there is no sbatch here. To run on this machine, add slurm=null.")
         self._run, self._settings = run.resolve(), settings
-        self.width = settings.max_jobs
         self._prefix = hashlib.sha256(bytes(self._run)).hexdigest()[:8]
         self._running: dict[Step, _Submitted] = {}
         self._changed = self._polled = time.monotonic()
         if (jobs := list_jobs()) is None:
             raise PivotError("Slurm does not answer: squeue failed.")
         self._left_behind = {job.name: job.number for job in jobs if not job.has_ended}
-        self._full = False
+        self.is_full = False
 
-    def offer(self, step: Step) -> Resources | None:
-        if len(self._running) >= self._settings.max_jobs or self._full:
-            return None
-        return self._resources(step)
-
-    def adopt(self, step: Step) -> bool:
+    def adopt(self, step: Step, resources: Resources) -> bool:
         if number := self._left_behind.get(self._name(step)):
-            self._running[step] = _Submitted(number, time.monotonic())
+            self._running[step] = _Submitted(number, resources, time.monotonic())
         return step in self._running
 
     def start(self, step: Step, resources: Resources) -> bool:
-        if refusal := self._submit(step):
+        if refusal := self._submit(step, resources):
             if not self._running:
                 raise PivotError(f"Slurm refused {step.label}: {refusal}".strip())
-            self._full = True  # perhaps a limit on jobs: try again when one has ended
+            self.is_full = True  # perhaps a limit on jobs: try again when one has ended
         return not refusal
 
     def ended(self) -> list[tuple[Step, Ending, float]]:
@@ -91,16 +86,16 @@ class SlurmExecutor:
         if (jobs := list_jobs()) is None:
             return []
         listed, ended = {job.number: job for job in jobs}, []
-        for step, (number, since) in list(self._running.items()):
+        for step, (number, resources, since) in list(self._running.items()):
             if (job := listed.get(number)) and not job.has_ended:
                 continue
             del self._running[step]
-            self._changed, self._full = now, False
+            self._changed, self.is_full = now, False
             outcome = self._outcome(step)
             succeeded = outcome and not outcome[0].status
             if job and job.was_taken_away and not succeeded:  # and the cluster requeues nothing
                 self._log(step, f"The cluster has ended job {number}. It is submitted again.")
-                if not (refusal := self._submit(step)):
+                if not (refusal := self._submit(step, resources)):
                     continue
                 self._log(step, f"Slurm refused it: {refusal}")
             elif not outcome:
@@ -116,15 +111,9 @@ class SlurmExecutor:
     def _name(self, step: Step) -> str:
         return f"{step.name}.{self._prefix}"
 
-    def _resources(self, step: Step) -> Resources:
-        settings = self._settings
-        on_a_node = min(settings.gpus, step.most_gpus)
-        gpus = on_a_node and on_a_node * min(settings.nodes, step.most_gpus // on_a_node)
-        return Resources(settings.cpus, gpus, visible=None if gpus else "")
-
-    def _submit(self, step: Step) -> str | None:
+    def _submit(self, step: Step, resources: Resources) -> str | None:
         """Returns what sbatch said, if it refused the job."""
-        settings, folder, gpus = self._settings, step.folder(self._run), self._resources(step).gpus
+        settings, folder, gpus = self._settings, step.folder(self._run), resources.gpus
         (folder / _EXIT).unlink(missing_ok=True)
         (folder / LOG).touch()
         nodes = max(gpus // (settings.gpus or 1), 1)
@@ -149,7 +138,7 @@ class SlurmExecutor:
                 job = executor.submit(_Job(folder, bool(gpus)))
         except submitit.core.utils.FailedJobError as error:
             return str(error) or "it gave no reason."
-        self._running[step] = _Submitted(job.job_id, self._changed)
+        self._running[step] = _Submitted(job.job_id, resources, self._changed)
         return None
 
     def _outcome(self, step: Step) -> tuple[Ending, float] | None:

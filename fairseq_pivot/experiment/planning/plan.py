@@ -24,6 +24,8 @@ from fairseq_pivot.experiment.steps.step import File, Step, in_order
 from fairseq_pivot.experiment.steps.training import CheckFlags, Train
 from fairseq_pivot.experiment.steps.translation import Score
 
+_TEST_TOKENS = 25_000  # of a usual test set
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -195,6 +197,8 @@ def _entry(method: Method, variant: str | None, trial: Trial) -> Entry:
 
     def score(bundles: list[BundleStep], name: str, sides: Sides, *metrics: str) -> Score:
         return Score(
+            # With a public model it is a long step, which gets threads, a GPU or a job.
+            work=_TEST_TOKENS * sum(step.cost for step in bundles if step.public),
             label=f"score.{method.name}.{name}",
             bundles=[step.bundle for step in bundles],
             source=sides[trial.source],

@@ -1,6 +1,7 @@
-"""How much memory this process may use."""
+"""How much memory and disk this process may use."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -23,6 +24,12 @@ def memory_bytes(root: Path = Path("/")) -> int:
                 with suppress(OSError, ValueError):
                     limits.append(int((root / mount / folder / name).read_text()))
     return min(limits)
+
+
+def free_disk_bytes(folder: Path) -> int:
+    """`folder` need not exist yet."""
+    folder = folder.absolute()
+    return shutil.disk_usage(next(filter(Path.exists, (folder, *folder.parents)))).free
 
 
 def shown_bytes(size: float) -> str:
