@@ -48,7 +48,7 @@ echo "$torch" >.venv/torch-build
 echo "${torch_arguments[*]}" >.venv/torch-arguments
 { grep -v '^torch==' constraints.txt; pip list --format freeze | grep '^torch=='; } >.venv/constraints.txt
 
-extras=fastbpe,parquet,pretrained${1:+,$1}
+extras=fastbpe,parquet,pretrained,serve${1:+,$1}
 [[ $(.venv/bin/python -W ignore -c 'import torch; print(torch.version.cuda)') == None ]] || extras+=,cuda
 unset CUDA_HOME # else fairseq compiles CUDA extensions, which we do not use and which fail to build
 # Built in isolation, fairseq would fetch a second torch, and fastBPE would not find Cython.

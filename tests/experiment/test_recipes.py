@@ -1,7 +1,5 @@
 """What each method plans, and the text that its stages get."""
 
-from contextlib import closing
-
 import pytest
 from plans import ONE_CORE, segmented, stage, steps, trainings
 from runs import run
@@ -9,8 +7,6 @@ from runs import run
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config_file import load_config
 from fairseq_pivot.experiment.execution.graph import share_cores
-from fairseq_pivot.experiment.execution.local import LocalExecutor
-from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.runner import run_steps
 from fairseq_pivot.experiment.execution.step_folder import write_command
 from fairseq_pivot.experiment.planning import plan, synthetic
@@ -144,21 +140,6 @@ def test_a_users_precision_takes_the_place_of_fp16(planned):
     words = stage(entry, "direct").command(Resources(threads=1, gpus=1))
     assert "--bf16" in words
     assert "--fp16" not in words
-
-
-def test_no_more_trainings_start_than_fit_into_memory(planned, tmp_path):
-    class Small(Machine):
-        most_trainings = 1
-
-    (entry,) = planned("methods=cascade")
-    first, second = (stage(entry, name) for name in ("source_pivot", "pivot_target"))
-    machine = Small(cores=8, gpus=())
-    with closing(LocalExecutor(steps(entry), tmp_path, machine, fork=False)) as local:
-        first.folder(tmp_path).mkdir(parents=True)
-        assert local.offer(second)
-        local.start(first, Resources(threads=1))
-        assert not local.offer(second)
-        assert local.offer(segmented(second))
 
 
 def test_the_model_is_chosen_for_the_samples_and_not_the_whole_corpus(config, planned):

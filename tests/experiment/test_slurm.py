@@ -4,12 +4,18 @@ import os
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from runs import rows, run, running, wait_for
 from toy import ENVIRONMENT, call, same, weights
+
+from fairseq_pivot.experiment.config import SlurmSettings
+from fairseq_pivot.experiment.execution.machine import Machine
+from fairseq_pivot.experiment.execution.runner import run_steps
+from fairseq_pivot.experiment.steps.step import Step
 
 CONF = os.environ.get("SLURM_CONF")
 pytestmark = [
@@ -86,3 +92,37 @@ def test_a_job_survives_its_run_a_pre_emption_and_its_time_limit(config, tmp_pat
     refusal = run(config, out, *longer, "slurm.partition=none", fails=True)
     assert "Slurm refused train.direct.fr-de" in refusal
     assert "Traceback" not in refusal
+
+
+class Sleeper(Step):
+    """Notes each start and its variables, and sleeps through the first."""
+
+    version = 1
+
+    def command(self, resources):
+        program = """import os, time
+first = not os.path.exists("started")
+print(os.environ.get("SLURM_MEM_PER_GPU"), file=open("started", "a"), flush=True)
+time.sleep(600 * first)"""
+        return ["timeit", "-n1", "-r1", program]
+
+
+def test_from_an_allocation_a_job_that_is_cancelled_by_pre_emption_goes_on(tmp_path, monkeypatch):
+    allocation = {"SLURM_JOB_ID": "999", "SLURM_MEM_PER_GPU": "8000", "SLURM_NTASKS": "64"}
+    for name, value in (allocation | {"SQUEUE_PARTITION": "urgent"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("SBATCH_PARTITION", "spot")  # the user's own default, which must stay
+    step = Sleeper(label="sleep", work=1)
+    started, machine = step.folder(tmp_path) / "started", Machine(1, (), SlurmSettings(cpus=1))
+    clean = {"env": {"PATH": os.environ["PATH"], "SLURM_CONF": CONF}, "check": True}
+
+    def pre_empt():
+        wait_for(started.exists, seconds=300)
+        subprocess.run(["srun", "--partition=urgent", "--cpus-per-task=2", "true"], **clean)
+
+    with ThreadPoolExecutor() as pool:
+        pre_emption = pool.submit(pre_empt)
+        assert run_steps([step], tmp_path, machine) == []
+        pre_emption.result()
+    assert started.read_text() == "None\nNone\n"
+    assert "It is submitted again" in (step.folder(tmp_path) / "log.txt").read_text()

@@ -83,9 +83,12 @@ def test_a_child_inherits_the_shape_and_direction_and_freezes(toy, parent, tmp_p
     assert "holds a pivot_transfer_lstm model, not a translation transformer" in refusal
 
 
-def test_its_bundle_translates_like_the_plugin_and_like_stock_fairseq(toy, parent, tmp_path):
+def test_its_bundle_translates_like_the_plugin_and_like_stock_fairseq(
+    toy, parent, tmp_path, monkeypatch
+):
     export_bundle([parent], bundle := tmp_path / "bundle", toy.subwords, toy.subwords)
     lines = (toy.text / "test.fr").read_text().splitlines()[:20]
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)  # which torch cannot use
     ours = Translator(bundle).translate(lines)
     references = (toy.text / "test.en").read_text().splitlines()
     assert sum(map(str.__eq__, ours, references)) >= 5

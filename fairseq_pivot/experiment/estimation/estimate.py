@@ -95,11 +95,7 @@ class Estimate:
 
 def _too_large(step: Step, needed: float, available: float, what: str, is_job: bool) -> PivotError:
     cure = "Raise slurm.memory_gb" if is_job else "Take a larger machine"
-    smaller = (
-        "a smaller model or training.batch_tokens"
-        if step.updates
-        else "less text or a smaller model"
-    )
+    smaller = "a smaller model or " + ("training.batch_tokens" if step.updates else "less text")
     return PivotError(
         f"{step.label} needs about {shown_bytes(needed)} of {what}, and there are "
         f"{shown_bytes(available)}. {cure}, or choose {smaller}."

@@ -59,4 +59,5 @@ def _transformer(name: str, layers: float, width: int, feed_forward: int, subwor
     body = layers * width * (12 * width + 4 * feed_forward)
     table = _SHARE_OF_SUBWORDS * subwords * width
     activations = layers * (30 * width + 4 * feed_forward)
-    return Network(name, body + 2 * table, body + table, activations)
+    # The output layer is one large product, and twice as quick for its size as the others.
+    return Network(name, body + 2 * table, body + table / 2, activations)

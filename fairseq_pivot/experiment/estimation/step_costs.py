@@ -5,7 +5,7 @@ the user's machine, so only their proportions matter. Bytes hold on any machine.
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from fairseq_pivot.experiment.estimation.amounts import Amount, Amounts, total
@@ -26,10 +26,10 @@ IMPORT_SECONDS = 3  # of torch and fairseq
 Translating = Translate | Score | ChooseModel
 
 _LEARNING, _SEGMENTING, _BINARIZING = 3e-7, 2e-7, 5e-8  # seconds for a byte of text
-_TRAINING = 1.5e-11  # seconds for one of a token's products, forwards and backwards
-_TRANSLATING = 1e-11  # likewise, for one hypothesis of the beam
-_BESIDE_PRODUCTS = 5e5  # a token's other work, counted in products
-_UPDATING = 4e-9  # seconds for a parameter
+_TRAINING = 1.7e-11  # seconds for one of a token's products, forwards and backwards
+_TRANSLATING = 2.5e-12  # likewise, for one hypothesis of the beam
+_BESIDE_PRODUCTS = 2e6  # a token's other work, counted in products
+_UPDATING = {"adam": 3e-9, "muon": 2e-8}  # seconds for a parameter
 _SAVING = 2e-9  # seconds for a byte of a checkpoint
 _VALIDATION_SHARE = 0.6  # of a training token's time; validation is forwards only, but in fp32
 _FROZEN_SHARE = 0.75
@@ -52,8 +52,9 @@ def text_seconds(size: float) -> float:
 
 
 def update_seconds(step: Train, network: Network) -> float:
-    tokens = step.hyperparameters.batch_tokens
-    return tokens * _token_seconds(network) + network.parameters * _UPDATING
+    chosen = step.hyperparameters
+    updating = network.parameters * _UPDATING.get(chosen.optimizer, _UPDATING["adam"])
+    return chosen.batch_tokens * _token_seconds(network) + updating
 
 
 def translating_seconds(network: Network, text: Amount, batches: float, beam_size: int) -> float:
@@ -92,10 +93,10 @@ class StepCosts:
             case Train():
                 return self._training(step)
             case Translate():
-                return self._translating(step, amounts.shard(step), 0.3)
+                return self._translating(step, amounts.shard(step), 0.2)
             case Score():
                 text = amounts.of(step.source)
-                scoring = 0.3 + 1e-5 * text.tokens * len(step.metrics)
+                scoring = 0.1 + 1e-5 * text.tokens * len(step.metrics)
                 return self._translating(step, text, scoring)
             case ChooseModel():
                 text, size = amounts.of(step.valid[0]), self.network(step).parameters
@@ -104,7 +105,7 @@ class StepCosts:
                 return Cost(cost.seconds, cost.memory, disk=8 * size)
             case Export() | ImportModel():
                 size = self.network(step).parameters
-                return Cost({TEXT: 1 + 8e-8 * size}, 2e8 + 20 * size, disk=8 * size)
+                return Cost({TEXT: 0.3 + 6e-8 * size}, 1e8 + 16 * size, disk=8 * size)
             case LearnSubwords():
                 size = total(map(amounts.of, step.train.values())).bytes
                 learnt = min(size, SAMPLE_BYTES)
@@ -133,21 +134,21 @@ class StepCosts:
         chosen, network, segment = step.hyperparameters, self.network(step), segmenting_of(step)
         valid = self._parts([segment.valid]) if segment else Amount()
         lines = self._parts(segment.train).lines if segment else 0
-        weights, checkpoint = 4 * network.parameters, 12 * network.parameters
+        weights = 4 * network.parameters
+        checkpoint = weights * (2.3 if chosen.optimizer == "muon" else 3)  # with its moments
         validations = math.ceil(step.updates / chosen.validate_every)
         model = step.updates * update_seconds(step, network)
         model *= _FROZEN_SHARE if step.freeze_encoder else 1
         model += validations * valid.tokens / 2 * _token_seconds(network) * _VALIDATION_SHARE
         other = 0.7 + validations * (0.03 + _SAVING * checkpoint) + self._start_up(step)
-        memory = 2e8 + 50 * lines
+        memory = 4e8 + 50 * lines
         if self._machine.trains_on_gpus:
             memory += _CUDA_BYTES + 3 * weights
         else:
-            memory += 6 * weights + 8 * chosen.batch_tokens * network.activations
+            memory += 5 * weights + 3 * chosen.batch_tokens * network.activations
+        seconds = {training_kind(network): model, TEXT: other}
         # Beside the best checkpoint: the last one, its copy by number, and one being written.
-        return Cost(
-            {training_kind(network): model, TEXT: other}, memory, checkpoint, 3 * checkpoint
-        )
+        return Cost(seconds, memory, checkpoint, passing_disk=3 * checkpoint)
 
     def _translating(self, step: Translating, text: Amount, other: float) -> Cost:
         """`other` is the seconds of all but the translating."""
@@ -155,13 +156,13 @@ class StepCosts:
         batches = text.tokens / 1024 + min(text.lines, 2 * text.tokens / max(text.lines, 1))
         networks = [self.network(bundle.step) for bundle in bundles_of(step)]
         parameters = sum(network.parameters for network in networks)
-        seconds: dict[str, float] = Counter()
-        seconds[TEXT] = other + 2e-6 * text.tokens + 5e-9 * parameters + self._start_up(step)
+        seconds: dict[str, float] = defaultdict(float)
+        seconds[TEXT] = other + 1e-5 * text.tokens + 5e-9 * parameters + self._start_up(step)
         for network in networks:
             seconds[translating_kind(network)] += translating_seconds(
                 network, text, batches, beam_size_of(step)
             )
-        return Cost(seconds, 2e8 + 6 * parameters + 20 * text.bytes, disk=text.bytes)
+        return Cost(seconds, 1e8 + 6 * parameters + 30 * text.bytes, disk=text.bytes)
 
     def _start_up(self, step: Step) -> float:
         """A step on a GPU is not forked, so it pays for its own imports, and for CUDA's."""
