@@ -24,7 +24,7 @@ from fairseq_pivot.text.languages import is_right_to_left
 from fairseq_pivot.text.tags import TAG
 
 # A line of less confidence is marked as doubtful, as is any with a reason.
-DOUBTFUL_BELOW = 0.5
+DOUBTFUL_BELOW = 0.6
 # Weblate saves a service only if it answers this, whatever languages it has.
 _WEBLATE_PROBE = (["test"], "en", "de")
 
