@@ -17,6 +17,7 @@ mkdir source
 cp -R "$root"/{fairseq_pivot,pyproject.toml,README.md,LICENSE} source
 "$root/.venv/bin/pip" wheel --quiet --no-deps --no-build-isolation ./source
 wheel=$(echo "$folder"/fairseq_pivot-*.whl)
+grep -v '^torch==' "$root/constraints.txt" >pins.txt
 export PATH="$folder/env/bin:$PATH"
 installer=(python -m pip --disable-pip-version-check)
 [[ -z ${UV:-} ]] || installer=("$UV" pip)
@@ -27,7 +28,6 @@ from_conda_forge() {
 demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_updates=20; }
 # Install the extra, and ask the run's model for its page and a translation.
 serve() {
-  grep -v '^torch==' "$root/constraints.txt" >pins.txt
   install --constraint pins.txt "${wheel}[serve]"
   python - run/steps/model.direct.fr-de.*/bundle <<'END'
 import json, subprocess, sys, urllib.request
@@ -59,13 +59,12 @@ notebook)
   # Like a hosted notebook's: torch is there already, and CUDA_HOME is set.
   from_conda_forge python=3.13 'pytorch<2.15'
   install papermill ipykernel
-  grep -v '^torch==' "$root/constraints.txt" >constraints.txt
   "$root/.venv/bin/python" -c 'import pathlib, fairseq_pivot.demo.files as demo
 demo.write_corpus(pathlib.Path("My Drive"))'
   for session in first second; do
-    CUDA_HOME=/usr/local/cuda PIP_CONSTRAINT=$folder/constraints.txt \
+    CUDA_HOME=/usr/local/cuda PIP_CONSTRAINT=$folder/pins.txt \
       papermill "$root/notebook.ipynb" "$session.ipynb" --no-progress-bar \
-      -p FOLDER "My Drive" -p PACKAGE "$wheel" -y "SETTINGS: [training.max_updates=20]"
+      -p FOLDER "My Drive" -p PACKAGE "$wheel" -y "SETTINGS: [training.max_updates=20, training.batch_tokens=1024]"
   done
   grep -q '"0 of [0-9]* steps to do' second.ipynb
   python -m zipfile --extract "My Drive"/model.*.zip model

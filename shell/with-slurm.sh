@@ -57,7 +57,7 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 NodeName=$host NodeAddr=$address CPUs=2
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
-PartitionName=spot Nodes=ALL PriorityTier=1 PreemptMode=CANCEL Hidden=YES
+PartitionName=spot Nodes=ALL PriorityTier=1 PreemptMode=CANCEL GraceTime=5 Hidden=YES
 PartitionName=urgent Nodes=ALL PriorityTier=2
 CONF
 

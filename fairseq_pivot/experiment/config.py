@@ -110,7 +110,7 @@ class PretrainedSettings(Settings):
 
 
 class SlurmSettings(Settings):
-    """What each training, and each step that makes synthetic data, asks of the cluster."""
+    """What each long step, such as a training, asks of the cluster."""
 
     partition: str | None = None
     gpus: NonNegativeInt = 0  # on each node

@@ -27,6 +27,7 @@ from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.files import read_json
 
 _SCRATCH = ".pilot"
+_SECONDS = (4, 20)  # for which a training is timed; between them, a hundredth of its length
 _NEGLIGIBLE = 0.03  # of a run's time
 
 
@@ -125,8 +126,11 @@ class _Pilots:
         self, fields: dict[str, Any], step: Step, resources: Resources, copies: int
     ) -> list[Any]:
         """The times of each copy of a pilot; none if one fails."""
+        shortest, longest = _SECONDS
+        seconds = min(max(self._schedule.seconds(step, resources) / 100, shortest), longest)
+        fields = fields | {"resources": resources, "seconds": seconds}
         for number in islice(self._numbers, copies):
-            pilot = Pilot(label="pilot", copy_number=number, resources=resources, **fields)
+            pilot = Pilot(label="pilot", copy_number=number, **fields)
             start_step(pilot, self._scratch, self._executor, resources)
         ended: list[Any] = []
         while len(ended) < copies:

@@ -2,11 +2,11 @@
 
 import runpy
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from time import perf_counter as clock
 from typing import Any
 
 from fairseq_pivot.experiment.estimation.amounts import tokens_in
@@ -20,11 +20,8 @@ from fairseq_pivot.files import read_written_lines, write_json
 TIMES = "times.json"
 OUT_OF_GPU_MEMORY = "The GPU has too little memory for this training."
 
-# A training is timed for the first of these, or until the second if it has too few updates by then.
-_SECONDS = (3, 60)
-_FEWEST_UPDATES = 9
-
-clock = time.perf_counter
+_FEWEST_UPDATES = 9  # of a training, unless they take more than:
+_MOST_SECONDS = 60
 
 
 class _Enough(BaseException):
@@ -38,6 +35,7 @@ class Pilot(Step):
 
     copy_number: int  # several run side by side, as the real steps will
     resources: Resources
+    seconds: float  # to time a training for
     model: ImportModel | None = None
     subwords: LearnSubwords | None = None
     segment: Segment | None = None
@@ -80,7 +78,8 @@ class Pilot(Step):
             if trainer.cuda and torch.cuda.memory_stats().get("num_ooms"):
                 sys.exit(OUT_OF_GPU_MEMORY)
             ends.append(clock())
-            if ends[-1] - ends[1] > _SECONDS[len(ends) <= _FEWEST_UPDATES]:
+            limit = self.seconds if len(ends) > _FEWEST_UPDATES else _MOST_SECONDS
+            if ends[-1] - ends[1] > limit:
                 raise _Enough
             return log
 
