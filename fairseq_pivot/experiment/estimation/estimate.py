@@ -90,7 +90,9 @@ class Estimate:
 
         outlook = self.schedule.outlook(self._steps, {}, seconds)
         around = self.schedule.pace.seconds(_AROUND_STEPS, Resources(threads=1))
-        return outlook._replace(seconds=outlook.seconds + around)
+        kept = (file for step in self._steps for file in step.folder(self._run).glob("*.pt"))
+        disk = max(outlook.disk - sum(file.stat().st_size for file in kept), 0)
+        return Outlook(outlook.seconds + around, outlook.memory, disk)
 
 
 def _too_large(step: Step, needed: float, available: float, what: str, is_job: bool) -> PivotError:
