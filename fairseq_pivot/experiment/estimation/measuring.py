@@ -16,7 +16,7 @@ from fairseq_pivot.experiment.estimation import miniatures, step_costs
 from fairseq_pivot.experiment.estimation.amounts import Amount
 from fairseq_pivot.experiment.estimation.pilot import OUT_OF_GPU_MEMORY, TIMES, Pilot
 from fairseq_pivot.experiment.estimation.step_costs import StepCosts, Translating
-from fairseq_pivot.experiment.execution.costs import TEXT
+from fairseq_pivot.experiment.execution.costs import TEXT, Cost
 from fairseq_pivot.experiment.execution.local import LocalExecutor
 from fairseq_pivot.experiment.execution.runner import start_step
 from fairseq_pivot.experiment.execution.schedule import OWN_MEMORY, Schedule
@@ -52,12 +52,17 @@ def _worth_timing(steps: Sequence[Step], schedule: Schedule) -> Iterator[tuple[S
     groups: dict[str, dict[Resources, list[Step]]] = defaultdict(lambda: defaultdict(list))
     for step in steps:
         if step.work:
-            groups[schedule.costs[step].kind][schedule.resources(step)].append(step)
+            groups[_model_work(schedule.costs[step])][schedule.resources(step)].append(step)
     for group in groups.values():
         weighty = [key for key in group if sum(map(seconds.__getitem__, group[key])) > negligible]
         weighty.sort(key=lambda resources: resources.threads)
         for resources in dict.fromkeys(weighty[:1] + weighty[-1:]):
             yield max(group[resources], key=seconds.__getitem__), resources
+
+
+def _model_work(cost: Cost) -> str:
+    """The kind of work of a step's slowest model."""
+    return max(cost.seconds, key=lambda kind: (kind != TEXT, cost.seconds[kind]))
 
 
 class _Pilots:
@@ -74,8 +79,8 @@ class _Pilots:
         self._costs, self._most, self._numbers = costs, most, count()
 
     def time(self, step: Step, resources: Resources) -> bool:
-        """Record the pace of the work that `step` mostly is."""
-        kind, costs = self._schedule.costs[step].kind, self._costs
+        """Record the pace of the step's model."""
+        kind, costs = _model_work(self._schedule.costs[step]), self._costs
         for other in reversed(in_order([step])):  # the step itself, or what trains its model
             if isinstance(other, Train) and step_costs.training_kind(costs.network(other)) == kind:
                 return self._time_training(other, resources)
