@@ -33,8 +33,8 @@ class Estimate:
         weights = {model.identity: model.weight_bytes for model in models if model.is_public}
         self._run, self._machine, self._steps = run, machine, pending(plan.steps, run)
         self._costs = StepCosts(Amounts(run), weights, machine)
-        steps = in_order(plan.steps)
-        self.schedule = Schedule(steps, machine, {step: self._costs.of(step) for step in steps})
+        costs = {step: self._costs.of(step) for step in self._steps}
+        self.schedule = Schedule(in_order(plan.steps), machine, costs)
         self._updates = {step: updates_made(step, run) for step in self._steps}
         self._unmeasured = self._outlook()
 

@@ -22,6 +22,7 @@ OUT_OF_GPU_MEMORY = "The GPU has too little memory for this training."
 
 _FEWEST_UPDATES = 9  # of a training, unless they take more than:
 _MOST_SECONDS = 60
+_OWN_LOGS = "--log-file=log", "--wandb-project=", "--aim-repo="  # whatever the user's flags name
 
 
 class _Enough(BaseException):
@@ -85,7 +86,7 @@ class Pilot(Step):
 
         Trainer.train_step = train_step
         with suppress(_Enough):
-            self._call(training, "--disable-validation", "--no-save")
+            self._call(training, "--disable-validation", "--no-save", *_OWN_LOGS)
         warm = ends[min(max(len(ends) // 3, 1), len(ends) - 2) :]  # the first ones set up kernels
         return (warm[-1] - warm[0]) / (len(warm) - 1)
 

@@ -12,7 +12,7 @@ GPU = 0  # stands for a number of threads
 
 _THREAD_EXPONENT = 0.7  # until measured, n threads are this power of n times as fast as one
 _GPU_SPEED_UP = 20  # likewise
-_SECONDS_PER_WORK = 2e-5
+_SECONDS_PER_WORK = 7e-5
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,8 @@ class Schedule:
     def offer(self, step: Step, running: Running) -> Resources | None:
         """The step's resources, or None while the `running` steps leave no room for it."""
         machine, wanted = self.machine, self.resources(step)
-        if machine.slurm and step.work:
-            return wanted if sum(map(self.is_job, running)) < machine.slurm.max_jobs else None
+        if self.is_job(step):
+            return None if self._is_full(True, running) else wanted
         here = {other: taken for other, taken in running.items() if not self.is_job(other)}
         if here and self._memory([step, *here]) > machine.memory:
             return None
@@ -95,13 +95,16 @@ class Schedule:
         ends = {step: seconds(step, resources) for step, resources in running.items()}
         now = memory = written = disk = 0.0
         while True:
+            full = set()  # only to save time, with thousands of steps
             for step in list(ready):
+                if (apart := self._runs_apart(step)) in full:
+                    continue
                 if resources := self.offer(step, running):
                     ready.remove(step)
                     running[step], ends[step] = resources, now + seconds(step, resources)
                     written += self.costs[step].disk
-                elif self._is_full(running):
-                    break
+                elif self._is_full(apart, running):
+                    full.add(apart)
             if not running:
                 return Outlook(now, memory, disk)
             memory = max(memory, self._memory(step for step in running if not self.is_job(step)))
@@ -116,6 +119,13 @@ class Schedule:
     def _memory(self, steps: Iterable[Step]) -> float:
         return OWN_MEMORY + sum(self.costs[step].memory for step in steps)
 
-    def _is_full(self, running: Running) -> bool:
-        threads = sum(taken.threads for taken in running.values())
-        return threads >= self.machine.cores and not (self.machine.gpus or self.machine.slurm)
+    def _runs_apart(self, step: Step) -> bool:
+        """Whether it takes a GPU or a place in the queue, and so none of this machine's cores."""
+        return bool(step.work and (self.machine.gpus or self.machine.slurm))
+
+    def _is_full(self, apart: bool, running: Running) -> bool:
+        machine = self.machine
+        alike = [taken for step, taken in running.items() if self._runs_apart(step) == apart]
+        if apart:
+            return len(alike) >= (machine.slurm.max_jobs if machine.slurm else len(machine.gpus))
+        return sum(taken.threads for taken in alike) >= machine.cores
