@@ -14,6 +14,7 @@ _ALPHABETIC = "A-Za-zÀ-ÖØ-öø-ʯ\u0300-ԯḀ-ỿ"  # Latin, Greek and Cyrill
 _UNITS = re.compile(f"[{_ALPHABETIC}]+|.")
 # Normalised text keeps these where a spelling needs them, but a model may never have seen them.
 _SEPARATORS = {"\u202f": " ", "\u180e": "", "\u200b": ""}
+_RESPELT = re.compile(f"[{APOSTROPHES}{''.join(_SEPARATORS)}]")
 _LOOKALIKES = {
     **dict(zip("’‘ʼꞌ'“”„‐‑–—", "''''’\"\"\"----", strict=True)),
     **{mark: f"{plain} " for mark, plain in zip("。、，！？", ".,,!?", strict=True)},
@@ -38,11 +39,12 @@ class Alphabet:
         # A model that knows ʼ or ‘ may know it as a letter, but ' and ’ are always one sign.
         others = {*APOSTROPHES} - known | ({*"'’"} if ranked else set())
         self._apostrophes = dict.fromkeys(others - {usual}, usual) if usual else {}
-        scripts = Counter(map(script_of_letter, filter(str.isalpha, characters[:1000])))
-        self.script = max(scripts, key=scripts.__getitem__, default="")
+        self.script = main_script(characters)
 
     def respelt(self, line: str) -> str:
         """A normalised `line` with the separators and apostrophes that the model knows."""
+        if not _RESPELT.search(line):
+            return line
         for separator, plain in self._unknown_separators:
             if separator in line:
                 line = normalise(line.replace(separator, plain))
@@ -81,6 +83,12 @@ class Alphabet:
             forms = unit, _LOOKALIKES.get(unit, unit), unicodedata.normalize("NFKC", unit)
             readable = filter(self.is_spelt, (*forms, unit.lower()))
             yield unit, unit if unit in shown else next(readable, None)
+
+
+def main_script(text: str) -> str:
+    """The script of most letters at the start of `text`."""
+    scripts = Counter(map(script_of_letter, filter(str.isalpha, text[:1000])))
+    return max(scripts, key=scripts.__getitem__, default="")
 
 
 def script_of_letter(letter: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle
-from fairseq_pivot.inference.alphabet import Alphabet
+from fairseq_pivot.inference.alphabet import main_script
 from fairseq_pivot.inference.doubts import Evidence
 from fairseq_pivot.inference.engine import Engine, Result, Search
 from fairseq_pivot.inference.marked import MARKER, MarkedLine
@@ -60,7 +60,7 @@ class Model:
         )
         target = list(filter(is_text, bundle.read_dictionary(folder, manifest.target_lang)))
         self._alphabet = source.alphabet
-        self._words = Words(folder, manifest, source, Alphabet(self._decode(target[:500])).script)
+        self._words = Words(folder, manifest, source, main_script(self._decode(target[:500])))
         self._segmenter = Segmenter(
             source,
             self._words,
@@ -86,6 +86,8 @@ class Model:
 
     def joined(self, parts: Parts, n: int) -> list[Hypothesis]:
         """The `n` best ways to take one translation for each sentence of a line."""
+        if n == len(parts) == 1 and not isinstance(parts[0], str):
+            return [Hypothesis(normalise(self._text(parts[0][0])), parts[0][0].score)]
         # Each way is its score and a linked list, last text first: copying would be quadratic.
         ways: list[tuple[float, Any]] = [(0, None)]
         total = 0

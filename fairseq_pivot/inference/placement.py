@@ -1,5 +1,6 @@
 """Where, in a translation, to put what the model did not see or did not write."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ _UNSPACED = re.compile(f"[{UNSPACED_LETTERS}]")
 _BINDS_NEXT = "เแโใไເແໂໃໄ\u17d2\u1039\u200d"
 _BINDS_PREVIOUS = "ะาำๅະາຳ\u200c\u200d"
 _CLOSING = ".,;:!?)]»”…。、，"
+_SIGN_COST = 0.5  # punctuation has vague attention, and belongs outside a pair unless it is clear
 
 
 @dataclass
@@ -57,12 +59,18 @@ def insert(words: list[Word], marker: str, position: int, attention: Sequence[fl
     end = len(words)
     while end and words[end - 1].text in _CLOSING and position < len(attention) - 1:
         end -= 1  # it was not the last of its sentence
-    cut = max(range(end + 1), key=totals.__getitem__)
+    cuts = (n for n in range(end + 1) if not 0 < n < end or _may_part(words[n - 1], words[n]))
+    cut = max(cuts, key=totals.__getitem__)
     spaced = [not _UNSPACED.search(word.text) for word in words[max(cut - 1, 0) : cut + 1]]
     space = " " * any(spaced)
     if cut < len(words) and words[cut].text not in _CLOSING:
         words[cut].space = words[cut].space or space
     words.insert(cut, Word(space * bool(cut), marker, attention, is_item=True))
+
+
+def _may_part(before: Word, after: Word) -> bool:
+    """Whether an item may come between them: not at a hyphen or an apostrophe."""
+    return bool(after.space or after.text in _CLOSING or _UNSPACED.search(before.text + after.text))
 
 
 def joined(
@@ -95,14 +103,16 @@ def _regions(
     totals, origins = [0.0] * len(edges), []
     for number, word in enumerate(words):
         shares = [sum(word.attention[start:end]) for start, end in edges]
+        is_sign = not (word.is_item or any(map(str.isalnum, word.text)))
         alike = dict.fromkeys(tags, 0.0)
         for own, share in zip(tags, shares, strict=True):
             alike[own] += share
-        best, origin, new = (-1.0, 0) if number else (0.0, 0), [], []
+        best, origin, new = (-math.inf if number else 0.0, 0), [], []
         for region, total in enumerate(totals):
-            entering = (best[0] + bonus[region], best[1]) if best[0] >= 0 else best
+            entering = best[0] + bonus[region], best[1]
             score, previous = max((total, region), entering)
-            new.append(score + alike[tags[region]] + shares[region] / 2)
+            stray = _SIGN_COST * (is_sign and len(tags[region]))
+            new.append(score + alike[tags[region]] + shares[region] / 2 - stray)
             origin.append(previous)
             best = max(best, (total, region))
         totals = new

@@ -39,11 +39,13 @@ class Proxies:
         """The proxies that such items take in turn. With none, the item goes round the model."""
         if item.kind.is_markup:
             return ()
-        if stand_ins := self._stand_ins.series(item.kind, item.text):
+        stand_ins = self._stand_ins.series(item.kind, item.text)
+        # A model builds a better sentence round a term that it can read, and often gets it right.
+        if stand_ins and item.kind is not Kind.TERM:
             return stand_ins
         pieces = self._encode(item.reading)
         if item.kind in (Kind.NAME, Kind.TERM):
-            is_plain = self._source.issuperset(pieces)
+            is_plain = bool(pieces) and self._source.issuperset(pieces)
         elif not (item.text.isprintable() and self._both.issuperset(pieces)):
             is_plain = False
         elif self._is_public:
@@ -54,4 +56,4 @@ class Proxies:
         if is_plain and not any(c.isdigit() and not c.isdecimal() for c in item.reading):
             return (item.reading,)
         is_word = self._is_public and item.kind is not Kind.NUMBER
-        return _FOR_PUBLIC_MODELS if is_word else self._digits
+        return stand_ins or (_FOR_PUBLIC_MODELS if is_word else self._digits)

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import TypeVar
 
 from fairseq_pivot.inference import placement
 from fairseq_pivot.inference.loops import looping
@@ -16,6 +17,7 @@ from fairseq_pivot.text.protected import Kind, Span, digit_groups, find_spans
 from fairseq_pivot.text.stand_ins import STAND_IN, replaced
 
 Attention = Sequence[Sequence[float]]  # by target piece and source piece
+Row = TypeVar("Row")
 
 _MAY_BE_INVENTED = re.compile(r"[\d%{}<>$@\U000f0000-\U0010ffff]|://")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
@@ -30,6 +32,14 @@ class Checked:
     `text` has each item's marker once. If it `needs_attention`, that is so only after `mend`.
     """
 
+    # What holds for a plain sentence, which is spared the checks
+    faults = 0
+    has_loop = is_reordered = needs_attention = False
+    missing: Sequence[Shown] = ()
+    added: tuple[str, ...] = ()  # numbers that stand for a word of the source, it seems
+    removed: tuple[str, ...] = ()  # what the model made up
+    readings: Mapping[str, str] = {}  # by marker, the model's words that an item replaced
+
     def __init__(
         self,
         segment: Segment,
@@ -42,33 +52,38 @@ class Checked:
         """With `own_numbers`, the model's separators in a number stand."""
         self.segment, self.pieces, self._decode = segment, pieces, decode
         self._is_public, self._own_numbers = is_public, own_numbers
-        loop = looping(pieces, decode, segment.text, segment.pieces)
-        self._rows = [row for row in range(len(pieces)) if row not in loop]
-        self._pieces = [pieces[row] for row in self._rows] if loop else pieces
-        self._text = decode(self._pieces)
+        self._loop = looping(pieces, decode, segment.text, segment.pieces)
+        self._pieces = self._without_loop(pieces)
+        self.text = self._text = decode(self._pieces)
+        self.score = score
+        has_signs = _MAY_BE_INVENTED.search(self._text) is not None
+        if segment.shown or segment.kept or self._loop or has_signs or " " not in segment.text:
+            self._check(has_signs)
+
+    def _check(self, has_signs: bool) -> None:
         self._found: dict[Span, Shown] = {}
         self._surplus: list[Span] = []
         self._repeated: list[Span] = []
-        self.missing = list(segment.shown)
-        self.added: list[str] = []  # numbers that stand for a word of the source, it seems
-        self.removed: list[str] = []  # what the model made up
-        if segment.shown:
-            self._find_items()
-        if _MAY_BE_INVENTED.search(self._text):
+        self.missing = self._missing = list(self.segment.shown)
+        self._find_items()
+        if has_signs:
             self._find_surplus()
         # Some languages double a word, but then the model is sure of it.
-        if " " not in segment.text and " " in self._text and score < _UNSURE:
+        if self.score < _UNSURE:
             self._find_repeated()
-        self.has_loop = bool(loop or self._repeated)
+        self.has_loop = bool(self._loop or self._repeated)
         order = [s.marker for _, s in sorted(self._found.items()) if s.is_unnumbered]
         self.is_reordered = order != sorted(order)
         wrong_items = max(len(self.missing), len(self._surplus))
         self.faults = wrong_items + self.has_loop + self.is_reordered
-        self.score = score - self.faults
-        self.readings: dict[str, str] = {}  # by marker, the model's words that an item replaced
-        self.needs_attention = bool(self.missing or self._surplus or segment.kept)
+        self.score -= self.faults
+        self.needs_attention = bool(self.missing or self._surplus or self.segment.kept)
         markers = {span: self._written(span, shown) for span, shown in self._found.items()}
         self.text = replaced(self._text, markers | dict.fromkeys(self._repeated, ""))
+
+    def _without_loop(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """`rows`, one for each piece, without those of a loop."""
+        return [row for n, row in enumerate(rows) if n not in self._loop] if self._loop else rows
 
     def mend(self, attention: Attention) -> None:
         """Put in what is missing or went round the model, and take out what the model made up."""
@@ -77,7 +92,10 @@ class Checked:
         sentence = [word for span, word in words.items() if span not in self._repeated]
         for shown in self.missing:
             if stretch := self._counterpart(shown, sentence, surplus):
-                self.readings[shown.marker] = placement.joined(sentence[stretch], ())
+                self.readings = {
+                    **self.readings,
+                    shown.marker: placement.joined(sentence[stretch], ()),
+                }
                 space = sentence[stretch.start].space
                 sentence[stretch] = [Word(space, shown.marker, self._only_to(shown), is_item=True)]
             else:
@@ -87,9 +105,9 @@ class Checked:
             if not any(word is other for other in surplus):
                 continue
             if self._translates_a_word(word):
-                self.added.append(word.text)
+                self.added += (word.text,)
                 continue
-            self.removed += [] if STAND_IN.match(word.text) else [word.text]
+            self.removed += () if STAND_IN.match(word.text) else (word.text,)
             del sentence[number]
             for following in sentence[number : number + 1]:
                 is_word = following.is_item or following.text[0].isalnum()
@@ -97,18 +115,21 @@ class Checked:
         self.text = placement.joined(sentence, self.segment.kept, self.segment.open_tags)
 
     def _find_items(self) -> None:
-        """Match proxies in the order of the source. The model may write a term's translation."""
+        """Match proxies in the order of the source, and look for each term's translation."""
         by_form: dict[str, list[Shown]] = defaultdict(list)
         for shown in self.segment.shown:
-            by_form[shown.proxy].append(shown)
             if shown.kind is Kind.TERM:
                 by_form[shown.text].append(shown)
+            if shown.proxy != shown.text or shown.kind is not Kind.TERM:
+                by_form[shown.proxy].append(shown)
         rest = self._text
         for form in sorted(by_form, key=len, reverse=True):
             wanted = [shown for shown in by_form[form] if shown in self.missing]
-            for shown, start in zip(wanted, _occurrences(form, rest), strict=False):
+            is_term = all(shown.kind is Kind.TERM and shown.text == form for shown in wanted)
+            starts = _term_occurrences(form, rest) if is_term else _occurrences(form, rest)
+            for shown, start in zip(wanted, starts, strict=False):
                 self._found[span := Span(start, start + len(form), shown.kind)] = shown
-                self.missing.remove(shown)
+                self._missing.remove(shown)
                 rest = replaced(rest, {span: " " * len(form)})
 
     def _find_surplus(self) -> None:
@@ -130,12 +151,12 @@ class Checked:
             numbers = (s for s in self.missing if s.kind is span.kind is Kind.NUMBER)
             if same := [s for s in numbers if digit_groups(s.proxy) == digit_groups(text)]:
                 self._found[span] = same[0]
-                self.missing.remove(same[0])
+                self._missing.remove(same[0])
             elif _MAY_BE_INVENTED.search(text) and text not in source:
                 if self.segment.shown or not _is_number_like(text):
                     self._surplus.append(span)
                 else:  # it translates a word, as 5月 does May
-                    self.added.append(text)
+                    self.added += (text,)
 
     def _find_repeated(self) -> None:
         """In the translation of one word, find a word that comes again."""
@@ -159,7 +180,7 @@ class Checked:
         """The text cut into words, items and surplus, each with its pieces' mean attention."""
         text, size = self._text, len(self.segment.pieces)
         ends = [len(self._decode(self._pieces[: n + 1])) for n in range(len(self._pieces))]
-        rows = [attention[row][:size] if attention else [1.0] * size for row in self._rows]
+        rows = [row[:size] for row in self._without_loop(attention[: len(self.pieces)])]
         spans = {span.start: span for span in (*self._found, *self._surplus, *self._repeated)}
         inside = {i for span in spans.values() for i in range(span.start + 1, span.end)}
         cuts = {end for end in ends if is_boundary(text, end)} - inside
@@ -239,6 +260,15 @@ def _occurrences(form: str, text: str) -> Iterator[int]:
         ):
             yield start
         start = text.find(form, end)
+
+
+def _term_occurrences(term: str, text: str) -> Iterator[int]:
+    """As `_occurrences`, but the term may have the capital of a sentence's first word."""
+    found = _occurrences(term, text)
+    if term[0].islower():
+        capitals = _occurrences(term[0].title()[0] + term[1:], text)
+        return chain(found, (start for start in capitals if not text[:start].strip('¿¡«“„" ')))
+    return found
 
 
 def _is_number_like(text: str) -> bool:

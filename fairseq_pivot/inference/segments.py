@@ -59,8 +59,12 @@ class Segmenter:
 
     def split(self, line: MarkedLine) -> list[str | Segment]:
         """The parts of a line, in order. A string is copied to the output."""
-        parts: list[str | Segment] = []
         text, done = self._alphabet.respelt(line.text), 0
+        if not line.items and self._is_plain_sentence(text):
+            pieces = self._encode(text)
+            if len(pieces) <= self._max_pieces:
+                return [Segment(text, pieces)]
+        parts: list[str | Segment] = []
         for marker in MARKER.finditer(text) if line.items else ():
             if line.items[marker[0]].kind is Kind.BREAK:
                 parts += *self._block(text[done : marker.start()], line), marker[0]
@@ -68,10 +72,20 @@ class Segmenter:
         parts += self._block(text[done:], line)
         return parts
 
+    def _is_plain_sentence(self, text: str) -> bool:
+        """Whether `_block` would leave `text` as it is. Most lines are spared that work."""
+        return (
+            text[:1].isalpha()
+            and self._alphabet.is_spelt(text)
+            and self._words.is_plain(text)
+            and not any(self._sentence_ends(text))
+        )
+
     def _block(self, block: str, line: MarkedLine) -> Iterator[str | Segment]:
         """The parts of text with no layout in it."""
-        text, in_capitals = self._words.recased(block)
-        if names := self._words.names(text):
+        is_plain = self._words.is_plain(block) and self._alphabet.is_spelt(block)
+        text, in_capitals = (block, False) if is_plain else self._words.recased(block)
+        if not is_plain and (names := self._words.names(text)):
             text = line.with_marked_names(text, names)
         items = {m: line.items[m] for m in MARKER.findall(text)} if line.items else {}
         series = {m: own for m, item in items.items() if (own := self._proxies.series(item))}

@@ -27,6 +27,7 @@ _FALSE_STOPS = re.compile(
 # sentencex also cuts after an initial ("M. Dupont"), after a list's number, and inside a
 # file name. A sentence does not end there.
 _FALSE_END = re.compile(r"(?:(?<![^\s(])[A-ZÀ-Þ]\. |^\w{1,3}\. |[!-~])$")
+_INNER_SIGN = re.compile(r"[^\w ,'’-].")  # most sentences have none
 # Thai, Lao, Khmer, Burmese and Tibetan have no space between words, but one between sentences.
 _SCRIPTS_WITH_NO_GAP = frozenset({"Hani", "Hans", "Hant", "Hanb", "Jpan", "Hira", "Kana", "Yiii"})
 
@@ -38,6 +39,8 @@ class SentenceEnds:
         self._language = macrolanguage(language).partition("-")[0]
 
     def __call__(self, text: str) -> Iterator[int]:
+        if not _INNER_SIGN.search(text):
+            return
         if not text.isascii():
             text = _FALSE_STOPS.sub(lambda mark: "x" * len(mark[0]), text)
             text = _MISSED_STOPS.sub(lambda mark: "।" * len(mark[0]), text)

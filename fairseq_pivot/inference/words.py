@@ -60,6 +60,23 @@ class Words:
         self._lower = _turkic_lower if language in _TURKIC else str.lower
         self._is_fragmented = lru_cache(100_000)(self._splits_finely)
 
+    def is_plain(self, text: str) -> bool:
+        """A quick test that most sentences pass. If so, `recased` and `names` find nothing."""
+        if text[1:].islower() and not self._listed:
+            return True
+        if text.isupper():
+            return False
+        if self._is_public or text == text.lower():
+            return True
+        words = text.split()
+        capitals = [word.strip(".,:;!?") for word in words if not word.islower()]
+        may_be_title = len(capitals) > 1 and not self._nouns_have_capitals
+        if may_be_title and not any(len(w) > 3 and w.islower() and w.isalpha() for w in words):
+            return False
+        if self._listed:
+            return self._listed.issuperset(filter(None, capitals))
+        return self._nouns_have_capitals and all(map(str.istitle, capitals))
+
     def recased(self, text: str) -> tuple[str, bool]:
         """`text` with the capitals of a plain sentence, and whether it was all in capitals."""
         words = WORD.findall(text)

@@ -38,6 +38,7 @@ _GETTEXT_SCRIPTS = {"latin": "latn", "cyrillic": "cyrl", "devanagari": "deva", "
 _AS_REGION = {"prs": ("fa", "AF"), "swc": ("sw", "CD"), "cnr": ("sr", "ME")}
 # CLDR folds these into another code, but corpora hold them beside it.
 _NOT_FOLDED = ("tw", "fat", "bh", "him")
+_WITHDRAWN = ("in", "iw", "ji", "jw", "mo")  # the two-letter codes that others have replaced
 
 
 class Tag(NamedTuple):
@@ -52,6 +53,9 @@ class Tag(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse_tag(code: str) -> Tag:
     """Split a BCP 47 tag, a POSIX locale (`sr_RS@latin`) or a FLORES code (`srp_Latn`)."""
+    # The usual code needs no table, which takes a tenth of a second to load.
+    if re.fullmatch("[a-z]{2}", code) and code not in _WITHDRAWN:
+        return Tag(code)
     from langcodes.data_dicts import ALL_SCRIPTS
 
     language, *subtags = re.split("[-_@]", re.sub(r"\.utf-?8", "", code.strip().lower()))
@@ -114,6 +118,8 @@ def script_of(code: str) -> str | None:
     tag, likely = parse_tag(code), get_global("likely_subtags")
     if tag.script or tag.language == "und":
         return tag.script or None
+    if not tag.region and tag.language in likely:
+        return likely[tag.language].split("_")[1]
     wider = _AS_REGION.get(tag.language, [_macrolanguages().get(tag.language, "")])[0]
     for language in (*equivalent_codes(code), wider):
         if full := likely.get(f"{language}_{tag.region}") or likely.get(language):

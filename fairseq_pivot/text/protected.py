@@ -60,6 +60,7 @@ _CODES = [
     rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*\))+(?<![.,;:!?'’*])",
     rf"(?<![{_WORD}.+-])[{_WORD}.+-]{{1,64}}@[{_WORD}-]+(?:\.[{_WORD}-]+)+",
     r"(?<![\w&])[@#][^\W\d](?:[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]|[.@-](?=\w))*",
+    rf"(?<![\w*])\*\.[{_ALNUM}]{{1,12}}(?![{_WORD}])",  # the files of a kind, as in *.txt
     # Domains and file names, paths, options, calls and identifiers
     rf"(?<![{_WORD}.-])(?:[{_WORD}-]{{2,63}}\.){{1,9}}[a-z][a-z\d]{{1,11}}(?![{_WORD}])"
     rf"(?:\(\)|/{_URL_CHARACTER}*(?<![.,;:!?'’*]))?",

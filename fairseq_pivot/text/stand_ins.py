@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, takewhile
-from statistics import mean
 
 from fairseq_pivot.text.protected import Kind, Span, digit_groups, find_items
 from fairseq_pivot.text.subwords import Subwords
@@ -91,8 +90,8 @@ def learnable(texts: Mapping[str, Sequence[str]]) -> dict[str, dict[str, int]]:
             ]
             counts[language].update(FOR_NUMBERS[: sum(kinds)] + FOR_OTHERS[: kinds.count(False)])
     fewest, enough = _NEEDED_LINES
-    calling = mean(own[FOR_NUMBERS[0]] + own[FOR_OTHERS[0]] for own in counts.values())
-    is_common = calling >= min(_NEEDED_SHARE * mean(map(len, texts.values())), enough)
+    calling = sum(own[FOR_NUMBERS[0]] + own[FOR_OTHERS[0]] for own in counts.values())
+    is_common = calling >= min(_NEEDED_SHARE * sum(map(len, texts.values())), enough * len(texts))
     return {
         language: {piece: count for piece, count in own.items() if is_common and count >= fewest}
         for language, own in counts.items()
