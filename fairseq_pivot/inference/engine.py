@@ -20,7 +20,6 @@ from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.devices import Device, load_on
 from fairseq_pivot.inference.segments import Segment
 from fairseq_pivot.text.marks import is_filler
-from fairseq_pivot.text.stand_ins import STAND_IN
 
 MAX_BEAM_SIZE = 100
 MAX_THREADS = 1024
@@ -123,7 +122,6 @@ class Engine:
             allowed = {*target, "</s>"}
             banned = [p for p in _converted_symbols(folder, "target") if p not in allowed]
         self._banned = [[piece] for piece in banned]
-        self._stand_ins = list(filter(STAND_IN.match, target))
         _engines.add(self)
 
     def _open(self) -> Any:
@@ -156,27 +154,26 @@ class Engine:
 
         A batch holds segments of exactly one length. Then no padding changes the order of a sum,
         and the batch's limit on a translation's length is the one that each would get alone.
-        They also have the same stand-ins, and the model is kept from writing any other.
         """
         if self._model is None:
             self._model = self._open()
         batch_pieces = BATCH_PIECES[self._model.device]
         seen: set[Segment] = set()
-        filling: dict[tuple[int, frozenset[str]], list[Segment]] = defaultdict(list)
+        filling: dict[int, list[Segment]] = defaultdict(list)
         pending: deque[Pending] = deque()
         for segment in segments:
             if segment in seen:
                 continue
             seen.add(segment)
-            length, _ = kind = len(segment.pieces) + 1, _stand_ins_of(segment)
-            filling[kind].append(segment)
-            if len(filling[kind]) * length >= batch_pieces:
-                pending += self._submit(filling.pop(kind))
+            length = len(segment.pieces) + 1
+            filling[length].append(segment)
+            if len(filling[length]) * length >= batch_pieces:
+                pending += self._submit(filling.pop(length))
                 while pending and pending[0][1].done():
                     finished, result = pending.popleft()
                     yield finished, self._without_prefixes(result.result())
-        for kind in sorted(filling, key=lambda kind: -kind[0]):  # so that the workers end together
-            pending += self._submit(filling[kind])
+        for length in sorted(filling, reverse=True):  # so that the workers end together
+            pending += self._submit(filling[length])
         yield from ((segment, self._without_prefixes(later.result())) for segment, later in pending)
 
     def align(self, pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Attention]:
@@ -212,7 +209,6 @@ class Engine:
         return Result([p[forced:] for p in hypotheses] if forced else hypotheses, result.scores)
 
     def _submit(self, batch: list[Segment]) -> Iterator[Pending]:
-        own = _stand_ins_of(batch[0])
         limit = math.ceil(2 * self._manifest.length_ratio * (len(batch[0].pieces) + 1)) + 10
         forced = len(self._target_prefix)  # these count towards the limits
         results = self._model.translate_batch(
@@ -226,15 +222,11 @@ class Engine:
             min_decoding_length=forced + 1,
             max_decoding_length=forced + min(limit, self._manifest.max_target_pieces),
             disable_unk=True,
-            suppress_sequences=self._banned + [[p] for p in self._stand_ins if p[0] not in own],
+            suppress_sequences=self._banned,
             use_vmap=self._search.shortlist,
             return_scores=True,
         )
         return zip(batch, results, strict=True)
-
-
-def _stand_ins_of(segment: Segment) -> frozenset[str]:
-    return frozenset(STAND_IN.findall(segment.text) if segment.shown else ())
 
 
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()
