@@ -13,6 +13,7 @@ from fairseq_pivot.files import read_json, shown_path, write_json
 from fairseq_pivot.inference.model_card import write_card
 from fairseq_pivot.text import dictionary
 from fairseq_pivot.text.marks import SPECIALS, is_filler
+from fairseq_pivot.text.stand_ins import STAND_IN
 
 FORMAT_VERSION = 1
 PRETRAINED_FORMAT_VERSION = 2  # of a public model, and the newest that is read
@@ -147,7 +148,8 @@ def converted_symbols(bundle: Path, side: str) -> list[str]:
 
 def unwritten_pieces(bundle: Path, manifest: Manifest) -> list[str]:
     """The target pieces that a translation of raw text must not hold, apart from special ones."""
-    return [p for p in read_dictionary(bundle, manifest.target_lang) if is_filler(p)]
+    pieces = read_dictionary(bundle, manifest.target_lang)
+    return [piece for piece in pieces if is_filler(piece) or STAND_IN.match(piece)]
 
 
 def check_dictionaries(

@@ -94,11 +94,8 @@ class MarkedLine:
             if item.kind is Kind.TERM:
                 term = self._cased(item.text, text, marker.start())
                 return html.escape(term, quote=False) if self._escaped else term
-            # Not in a call such as f(100,200)
-            if item.kind is Kind.NUMBER and text[marker.start() - 1 : marker.start()] not in (
-                "(",
-                "[",
-            ):
+            is_argument = text.endswith(("(", "["), 0, marker.start())  # as in f(100,200)
+            if item.kind is Kind.NUMBER and not is_argument:
                 return with_separators(item.text, *languages)
             return next(in_order).text if item.is_unnumbered else item.text
 
@@ -108,9 +105,8 @@ class MarkedLine:
         markers = {}
         for span in spans:
             text = line[span.start : span.end]
-            is_glued = any(
-                map(str.isalpha, line[span.start - 1 : span.start] + line[span.end : span.end + 1])
-            )
+            neighbours = line[span.start - 1 : span.start] + line[span.end : span.end + 1]
+            is_glued = any(map(str.isalpha, neighbours))
             markers[span.start] = self.add(Item(span.kind, text, text, is_glued=is_glued))
         for span in spans:
             if span.partner is not None:

@@ -21,6 +21,7 @@ Row = TypeVar("Row")
 
 _MAY_BE_INVENTED = re.compile(r"[\d%{}<>$@\U000f0000-\U0010ffff]|://")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
+_SEPARATOR = re.compile(r"[.,'’\s]")
 _ALIGNED = 0.5  # a word translates an item if this share of its attention goes there
 _SIMILAR = 0.6  # the least likeness in spelling between a name and the model's try at it
 _UNSURE = -0.25  # a score
@@ -171,10 +172,8 @@ class Checked:
         """The item's marker. A public model may give a number its language's separators."""
         text = self._text[span.start : span.end]
         is_its_own = self._own_numbers and shown.kind is Kind.NUMBER and shown.proxy == shown.text
-        has_other_separators = (
-            is_its_own and text != shown.text and text[0].isdigit() == shown.text[0].isdigit()
-        )
-        return text if has_other_separators else shown.marker
+        is_same = _SEPARATOR.sub("", text) == _SEPARATOR.sub("", shown.text)
+        return text if is_its_own and is_same and text != shown.text else shown.marker
 
     def _words(self, attention: Attention) -> dict[Span, Word]:
         """The text cut into words, items and surplus, each with its pieces' mean attention."""

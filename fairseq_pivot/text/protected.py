@@ -74,7 +74,9 @@ _CODES = [
     rf"(?:(?<=\d)|{_DIGIT})(?:[A-Za-z]|{_DIGIT}|(?<=\d)[.:](?=\w?\d))*(?![{_WORD}])",
     "[\U000f0000-\U0010ffff]",  # private characters, which stand for spans inside the translator
 ]
-_INDENT = r"^[ \t]*(?:(?:#{1,6}|[-*+•>]|\d{1,3}[.)]|\[[ x]\])[ \t]+)+|^[ \t]+(?=\S)| *\t[ \t]*"
+_INDENT = (
+    r"^[ \t]*(?:(?:#{1,6}|[-*+•>]|\d{1,3}[.)]|\[[ x]\])[ \t]+)+|^[ \t]+(?=\S)|(?:(?<! ) +)?\t[ \t]*"
+)
 _GROUPS = {
     "BREAK": rf"{_INDENT}|^(?:```|~~~).*| \| |^\| | \|$",
     "tag": TAG.pattern,

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -50,6 +51,23 @@ def test_the_page_is_one_file_also_for_half_a_run(written):
     assert not page.xpath("//script")
     figures = list((written / "report").glob("*.pdf"))
     assert [link[:5] for _, _, link, _ in page.iterlinks()] == ["data:"] * len(figures)
+
+
+def test_what_is_kept_is_in_the_rows_and_the_page_with_the_worst_lines(run):
+    kept = {"numbers": {"score": 75, "lines": 4}, "tags": {"score": None, "lines": 0}}
+    worst = [{"line": 3, "confidence": 0.125, "reasons": [AWKWARD]}]
+    step = run.folder / run.add("mine", 20).tests["news"]
+    (step / "fidelity.json").write_text(json.dumps({"kept": kept, "worst": worst}))
+    write_report(results := run.read())
+    assert [(row["numbers_kept"], row["tags_kept"]) for row in results.rows()] == [(75, None)]
+    assert float(rows(run.folder / "report/fidelity.news.csv")[0]["Numbers (%)"]) == 75
+    page = html.parse(run.folder / "report.html").getroot()
+    [lines] = page.xpath("//details[starts-with(summary, 'The worst lines')]")
+    assert [cell.text for cell in lines.iter("dd")] == [
+        f"fr {AWKWARD}",
+        AWKWARD,
+        f"0.12; {AWKWARD}",
+    ]
 
 
 def test_a_method_has_one_colour_in_every_table_and_figure(written):
