@@ -134,7 +134,7 @@ def test_a_folder_of_another_training_is_refused(toy, shuffled, fr_en, en_de, tm
 
 def test_a_newer_format_is_refused(toy, en_de, tmp_path):
     checkpoint = Checkpoint.read(en_de)
-    checkpoint.record["format"] += 1
+    checkpoint.record["format"] = 99
     torch.save(checkpoint.state, tmp_path / LAST)
     assert "Upgrade fairseq-pivot" in train(toy.en_de, tmp_path, fails=True)
 

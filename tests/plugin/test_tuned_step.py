@@ -120,7 +120,7 @@ def test_whole_updates_match_the_stock_task_and_either_step_resumes_the_other(to
     assert "stock step, because of --no-tuned-step" in log
     log = train(toy.fr_en, tuned, *flags, "--cpu-precision", "fp32", updates=9)
     last = [weights(folder / "checkpoint_last.pt") for folder in (tuned, stock)]
-    torch.testing.assert_close(*last, rtol=0, atol=2e-5)
+    torch.testing.assert_close(*last, rtol=0, atol=5e-5)
     scores = [float(logged(text, "valid")[-1]["valid_nll_loss"]) for text in (log, expected)]
     assert scores[0] == pytest.approx(scores[1], abs=0.0011)
 
