@@ -59,7 +59,7 @@ class Model:
             ranked=not self._is_public,
         )
         target = list(filter(is_text, bundle.read_dictionary(folder, manifest.target_lang)))
-        self._alphabet = source.alphabet
+        self._alphabet, self._encode = source.alphabet, source.encode
         self._words = Words(folder, manifest, source, main_script(self._decode(target[:500])))
         self._segmenter = Segmenter(
             source,
@@ -80,8 +80,9 @@ class Model:
         }
         unfinished = [own for found in best.values() for own in found if own.needs_attention]
         pairs = [(checked.segment.pieces, checked.pieces) for checked in unfinished]
+        lone = self._lone_terms(unfinished)
         for checked, attention in zip(unfinished, self._engine.align(pairs), strict=True):
-            checked.mend(attention)
+            checked.mend(attention, lone)
         return [[p if isinstance(p, str) else best[p] for p in parts if p] for parts in layouts]
 
     def joined(self, parts: Parts, n: int) -> list[Hypothesis]:
@@ -133,6 +134,12 @@ class Model:
         names = [item.text for item in line.items.values() if item.kind is Kind.NAME]
         _, lifted = self._alphabet.lift(self._alphabet.respelt(MARKER.sub(" ", line.text)))
         return names + [own.text.strip() for own in lifted if any(map(str.isalpha, own.text))]
+
+    def _lone_terms(self, unfinished: Iterable[Checked]) -> dict[str, str]:
+        """The model's own translation of each missing term, by which to find it in a sentence."""
+        terms = (s.proxy for own in unfinished for s in own.missing if s.kind is Kind.TERM)
+        found = self._engine.search(Segment(term, self._encode(term)) for term in terms)
+        return {segment.text: self._decode(result.hypotheses[0]) for segment, result in found}
 
     def _best(self, segment: Segment, result: Result, n: int) -> list[Checked]:
         """The `n` best of the beam, where one that needs no repair beats one that does."""

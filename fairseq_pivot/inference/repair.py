@@ -22,6 +22,7 @@ Row = TypeVar("Row")
 _MAY_BE_INVENTED = re.compile(r"[\d%{}<>$@\U000f0000-\U0010ffff]|://")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _SEPARATOR = re.compile(r"[.,'’\s]")
+_ROUND_NUMBER = re.compile(r"\d\d?(?:[.,\s]?0)*[^\W\d]*")  # such as 12, 5,000 or 3D
 _ALIGNED = 0.5  # a word translates an item if this share of its attention goes there
 _SIMILAR = 0.6  # the least likeness in spelling between a name and the model's try at it
 _UNSURE = -0.25  # a score
@@ -86,13 +87,16 @@ class Checked:
         """`rows`, one for each piece, without those of a loop."""
         return [row for n, row in enumerate(rows) if n not in self._loop] if self._loop else rows
 
-    def mend(self, attention: Attention) -> None:
-        """Put in what is missing or went round the model, and take out what the model made up."""
+    def mend(self, attention: Attention, lone: Mapping[str, str] = {}) -> None:
+        """Put in what is missing or went round the model, and take out what the model made up.
+
+        `lone` has the model's translation of each missing term by itself.
+        """
         words = self._words(attention)
         surplus = [word for span, word in words.items() if span in self._surplus]
         sentence = [word for span, word in words.items() if span not in self._repeated]
         for shown in self.missing:
-            if stretch := self._counterpart(shown, sentence, surplus):
+            if stretch := self._counterpart(shown, sentence, surplus, lone.get(shown.proxy, "")):
                 self.readings = {
                     **self.readings,
                     shown.marker: placement.joined(sentence[stretch], ()),
@@ -154,7 +158,7 @@ class Checked:
                 self._found[span] = same[0]
                 self._missing.remove(same[0])
             elif _MAY_BE_INVENTED.search(text) and text not in source:
-                if self.segment.shown or not _is_number_like(text):
+                if self.segment.shown or not self._may_be_a_word(text):
                     self._surplus.append(span)
                 else:  # it translates a word, as 5月 does May
                     self.added += (text,)
@@ -202,8 +206,10 @@ class Checked:
             space = " " * part.endswith(" ")
         return words
 
-    def _counterpart(self, shown: Shown, words: list[Word], surplus: list[Word]) -> slice | None:
-        """The words that the model wrote for a missing item, if any."""
+    def _counterpart(
+        self, shown: Shown, words: list[Word], surplus: list[Word], usual: str
+    ) -> slice | None:
+        """The words that the model wrote for a missing item, if any. It may be the `usual` ones."""
         shares = [0 if w.is_item else sum(w.attention[shown.start : shown.end]) for w in words]
         is_word = shown.kind in (Kind.NAME, Kind.TERM) and shown.proxy[0].isalpha()
         wrong = [n for n, word in enumerate(words) if any(word is other for other in surplus)]
@@ -213,7 +219,7 @@ class Checked:
         for number, word in enumerate(words):
             if not word.text[0].isalnum():
                 shares[number] = 0
-            elif is_word and (like := _likeness(word.text, shown.proxy)) >= _SIMILAR:
+            elif is_word and (like := _likeness(word.text, f"{shown.proxy} {usual}")) >= _SIMILAR:
                 shares[number] += like
         start = max(range(len(words)), key=shares.__getitem__, default=None)
         if start is None or shares[start] < (_ALIGNED / 2 if is_word else _ALIGNED):
@@ -232,13 +238,19 @@ class Checked:
     def _translates_a_word(self, word: Word) -> bool:
         """Whether a surplus number stands for a word of the source, such as "twelve"."""
         proxies = {shown.proxy for shown in self.segment.shown}
-        if not _is_number_like(word.text):
+        if not self._may_be_a_word(word.text):
             return False
         if self._is_public:
             return word.text not in proxies
         items = {n for shown in self.segment.shown for n in range(shown.start, shown.end)}
         others = (share for n, share in enumerate(word.attention) if n not in items)
         return max(others, default=0) > _ALIGNED
+
+    def _may_be_a_word(self, text: str) -> bool:
+        """Whether a source may have spelt out `text`. A public model is trusted with more."""
+        if self._is_public:
+            return text[0].isalnum() and not re.search("://|@", text)
+        return _ROUND_NUMBER.fullmatch(text) is not None
 
     def _only_to(self, shown: Shown) -> list[float]:
         own = range(shown.start, max(shown.end, shown.start + 1))
@@ -270,12 +282,10 @@ def _term_occurrences(term: str, text: str) -> Iterator[int]:
     return found
 
 
-def _is_number_like(text: str) -> bool:
-    return text[0].isalnum() and not re.search("://|@", text)
-
-
-def _likeness(word: str, name: str) -> float:
-    return max(SequenceMatcher(None, word, part).ratio() for part in name.split())
+def _likeness(word: str, phrase: str) -> float:
+    """How like `word` is to a word of `phrase`. Short ones are articles, unless all are short."""
+    parts = [part for part in phrase.lower().split() if len(part) > 3] or phrase.lower().split()
+    return max(SequenceMatcher(None, word.lower(), part).ratio() for part in parts)
 
 
 def _spaces(words: Sequence[Word]) -> int:

@@ -67,6 +67,7 @@ _CODES = [
     rf"(?<![^\s(\"'«“])(?:~|\.\.?)?(?:/[{_WORD}.-]*[{_WORD}])+/?",
     rf"{_NEW_WORD}[A-Z]:(?:\\[{_WORD}.-]*[{_WORD}])+",
     rf"(?<![\w-])--[a-z][{_ALNUM}-]*|{_NEW_WORD}[A-Za-z_][{_ALNUM}_]*\(\)",
+    rf"{_NEW_WORD}[A-Za-z](?:\+\+|#)(?![{_WORD}#])",
     # "Op_tions" is a word with a keyboard shortcut.
     rf"{_NEW_WORD}(?![A-Z][a-z]*_[a-z]+\b)[{_ALNUM}]+(?:_+[{_ALNUM}]+)+(?![{_WORD}])",
     # Runs of letters and digits, such as B7, v1.2, UTF-8 and 10px
@@ -93,7 +94,7 @@ _ICU_START = rf"\{{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,\s*(?:offset:
 _ANY_WITH_ICU = rf"(?P<icu>{_ICU_START}|\}}\s*{_ICU_CASE}|\}}\s*\}})|{_ANY}|(?P<count>#)"
 # Most sentences have none of these signs, and are spared the long pattern.
 _SIGN = re.compile(
-    rf"[%{{$\\`@#<&*_~\[\]|/\t\U000f0000-\U0010ffff{_DIGIT[1:]}|[.:][a-z]|--|\(\)|^[ +•>-]"
+    rf"[%{{$\\`@#<&*_~\[\]|/\t\U000f0000-\U0010ffff{_DIGIT[1:]}|[.:][a-z]|--|\+\+|\(\)|^[ +•>-]"
 )
 
 _ELEMENT = re.compile(r"<(/?)([^\s/>]*)")

@@ -179,7 +179,7 @@ def test_scores_are_replaced(fr_en_bundle, tmp_path):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("bundle.json", json.dumps({"format": 2}), "format version 2.*Upgrade"),
+        ("bundle.json", json.dumps({"format": 99}), "format version 99.*Upgrade"),
         ("bundle.json", '{"format": 1', "damaged"),
         ("bundle.json", None, "no bundle"),
         ("bundle.json", '{"format": 1}', "damaged"),

@@ -46,6 +46,7 @@ def repaired(source, hypothesis, links=(), score=-1):
         ("open {a}", "öffne A A", (), ("öffne {a}", 1)),
         ("open it", "öffne %s A", (), ("öffne", 2)),
         ("twelve of {a}", "12 von A", (), ("12 von {a}", 1)),
+        ("size of {a}", "3.13 von A", (), ("von {a}", 1)),
         ("12 and 34", "AB", (), ("12 34", 0)),
         ("12 and 34", "A,B", (), ("12, 34", 0)),
         ("of $name", "As", (), ("$name s", 0)),

@@ -14,7 +14,7 @@ ITEMS = {
     ),
     Kind.CODE: (
         "B7|UTF-8|v1.2|10px|a@example.org|@name|#tag|example.org|notes.txt|/usr/bin|--help|run()|"
-        "max_size|*.txt|`a b`|https://example.org/a_(b)|https://example.org/?a=1&copy=2|"
+        "max_size|C++|*.txt|`a b`|https://example.org/a_(b)|https://example.org/?a=1&copy=2|"
         '<code>a b</code>|<span translate="no">a <i>b</i></span>'
     ),
     Kind.TAG: '<x id="1"/>|<a href = "a">|<a title="a < b">|<!-- a > b -->',
