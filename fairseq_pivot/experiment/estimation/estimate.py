@@ -18,7 +18,7 @@ from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.room import free_disk_bytes, shown_bytes
 
-_CERTAIN = 0.8  # the share of the expected bytes that must be there; an estimate may be too high
+_CERTAIN = 0.7  # the share of the expected bytes that must be there; an estimate may be too high
 _AROUND_STEPS = Cost({TEXT: IMPORT_SECONDS + 4})  # the run's own start, and its report
 # Seconds on the reference machine, below which it is not worth measuring this one.
 _BRIEF_DRY_RUN, _BRIEF_RUN = 20, 900

@@ -27,13 +27,14 @@ Translating = Translate | Score | ChooseModel
 
 _LEARNING, _SEGMENTING, _BINARIZING = 3e-7, 2e-7, 5e-8  # seconds for a byte of text
 _TRAINING = 1.7e-11  # seconds for one of a token's products, forwards and backwards
-_TRANSLATING = 2.5e-12  # likewise, for one hypothesis of the beam
+_TRANSLATING = 3.5e-12  # likewise, for one hypothesis of the beam
 _BESIDE_PRODUCTS = 2e6  # a token's other work, counted in products
 _UPDATING = {"adam": 3e-9, "muon": 2e-8}  # seconds for a parameter
 _SAVING = 2e-9  # seconds for a byte of a checkpoint
 _VALIDATION_SHARE = 0.6  # of a training token's time; validation is forwards only, but in fp32
 _FROZEN_SHARE = 0.75
 _LINES_PER_BATCH = 4  # a batch that is translated costs as much as so many more lines
+_KERNEL_BYTES = 6e8  # oneDNN's, once a training has seen most shapes of batch
 _CUDA_BYTES = 2e9  # of the host's memory
 
 
@@ -146,6 +147,7 @@ class StepCosts:
             memory += _CUDA_BYTES + 3 * weights
         else:
             memory += 5 * weights + 3 * chosen.batch_tokens * network.activations
+            memory += _KERNEL_BYTES * min(step.updates / 400, 1)
         seconds = {training_kind(network): model, TEXT: other}
         # Beside the best checkpoint: the last one, its copy by number, and one being written.
         return Cost(seconds, memory, checkpoint, passing_disk=3 * checkpoint)
