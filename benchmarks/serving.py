@@ -4,7 +4,7 @@
 
 PROGRAM is `libretranslate` in an environment of its own. It gets the same model, through
 `convert`, and the same beam size. The clients run on this machine, so their work counts against
-each server. Memory is read from /proc, as Linux has it.
+each server. Memory and CPU time are read from /proc, as on Linux.
 """
 
 import argparse
@@ -22,11 +22,12 @@ import time
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from joblib import cpu_count
-from timing import BIN, run
-from translation import BEAM, read, table, translate, write
+from timing import BIN, Run, run
+from translation import BEAM, read, translate, write
 
 from fairseq_pivot.inference import bundle
 
@@ -95,6 +96,17 @@ def megabytes(process: int) -> int:
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[1]) // 1024
 
 
+def cpu_seconds(process: int) -> float:
+    user, system = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def translation_seconds(model: Path, text: Path) -> tuple[Run, float]:
+    """A run of `translate`, and its CPU time."""
+    before, done, after = os.times(), translate(model, text), os.times()
+    return done, sum(after[2:4]) - sum(before[2:4])
+
+
 def argos_environment(model: Path, scratch: Path) -> dict[str, object]:
     """Variables under which LibreTranslate has `model`, and downloads nothing."""
     packages, file = scratch / "packages", scratch / "model.argosmodel"
@@ -116,32 +128,29 @@ def rows(model: Path, lines: list[str], peer: Path | None, rounds: int) -> Itera
     manifest = bundle.Manifest.read(model)
     languages = {"source": manifest.source_lang, "target": manifest.target_lang}
     file = write(Path("text"), lines)
-    runs = [translate(model, file) for _ in range(rounds)]
-    # Counting from the first answer leaves out the start-up, as for the servers.
+    start_up = translation_seconds(model, write(Path("line"), lines[:1]))[1]
+    runs, seconds = zip(*(translation_seconds(model, file) for _ in range(rounds)), strict=True)
+    # The start-up is left out, as it is for the servers.
     on_file = statistics.median(len(lines) / (r.arrivals[-1] - r.arrivals[0]) for r in runs)
-    yield [
-        "`translate`",
-        "a file",
-        f"{on_file:,.0f}",
-        "100%",
-        *[""] * 4,
-        f"{runs[0].megabytes:.0f}",
-    ]
+    cost = 1000 * (statistics.median(seconds) - start_up) / len(lines)
+    row = ["`translate`", "a file", f"{on_file:,.0f}", "100%", f"{cost:.1f}"]
+    yield [*row, *[""] * 4, f"{runs[0].megabytes:.0f}"]
 
     servers = {"`serve`": server(BIN / "fairseq-pivot", "serve", model, "--beam", BEAM)}
     if peer:
         plain = argos_environment(model, Path.cwd())
         tuned = {"COMPUTE_TYPE": "int8", "INTER_THREADS": cpu_count(), "INTRA_THREADS": 1}
-        servers["LibreTranslate"] = server(peer, **plain)
         servers["LibreTranslate, tuned"] = server(
             peer, **plain, **{f"ARGOS_{name}": value for name, value in tuned.items()}
         )
+        servers["LibreTranslate"] = server(peer, **plain)
     for name, started in servers.items():
         with started as (port, process):
             asyncio.run(load(port, languages, lines[-WARM_UP:], 1, 1))
             for clients, size, share in LOADS:
                 sent = lines[: int(share * len(lines))]
                 speeds, memory, waits, failed, changed = [], [], [], 0, 0
+                cpu_before = cpu_seconds(process)
                 for _ in range(rounds if name == "`serve`" else 1):
                     began = time.perf_counter()
                     found, own_waits = asyncio.run(load(port, languages, sent, clients, size))
@@ -150,10 +159,11 @@ def rows(model: Path, lines: list[str], peer: Path | None, rounds: int) -> Itera
                     waits += own_waits
                     failed += found.count(None)
                     changed += sum(a != b for a, b in zip(found, runs[0].lines, strict=False))
+                cost = 1000 * (cpu_seconds(process) - cpu_before) / len(sent) / len(speeds)
                 speed, centiles = statistics.median(speeds), statistics.quantiles(waits, n=100)
                 yield [
                     *(name, f"{clients} x {size}", f"{speed:,.0f}", f"{speed / on_file:.0%}"),
-                    *(f"{1000 * centiles[49]:.0f}", f"{1000 * centiles[98]:.0f}"),
+                    *(f"{cost:.1f}", f"{1000 * centiles[49]:.0f}", f"{1000 * centiles[98]:.0f}"),
                     *(failed, changed, ", ".join(map(str, memory))),
                 ]
 
@@ -170,15 +180,14 @@ def main() -> None:
     parser.add_argument("--libretranslate", type=absolute, metavar="PROGRAM")
     options = parser.parse_args()
     lines = list(dict.fromkeys(filter(None, read(options.text))))[: options.lines]
-    header = ["", "Clients x lines", "Lines a second", "Of `translate`", "Median ms", "99% ms"]
-    header += ["Failed", "Unlike `translate`", "MB after each round"]
+    header = ["", "Clients x lines", "Lines a second", "Of `translate`", "CPU ms a line"]
+    header += ["Median ms", "99% ms", "Failed", "Unlike `translate`", "MB after each round"]
+    print(f"{len(lines):,} lines, beam {BEAM}, {cpu_count()} cores:\n")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # LibreTranslate writes into the working folder
-        table(
-            f"{len(lines):,} lines, beam {BEAM}, {cpu_count()} cores:",
-            header,
-            rows(options.bundle, lines, options.libretranslate, options.rounds),
-        )
+        measured = rows(options.bundle, lines, options.libretranslate, options.rounds)
+        for row in chain([header, ["---"] * len(header)], measured):  # each as soon as it is known
+            print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 if __name__ == "__main__":
