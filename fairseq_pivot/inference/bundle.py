@@ -97,13 +97,18 @@ class Manifest:
         write_card(bundle, self)
 
 
-@contextmanager
-def drafted(out: Path) -> Iterator[Path]:
-    """An empty folder that becomes the bundle `out` if the block ends without an error."""
+def check_unused(out: Path) -> None:
+    """Refuse a place for a new bundle that holds anything."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise PivotError(
             f"{shown_path(out)} already exists. Choose another folder, or remove it first."
         )
+
+
+@contextmanager
+def drafted(out: Path) -> Iterator[Path]:
+    """An empty folder that becomes the bundle `out` if the block ends without an error."""
+    check_unused(out)
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import ctranslate2
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.files import read_json, shown_path
+from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.devices import Device, load_on
 from fairseq_pivot.inference.segments import Segment
@@ -94,12 +94,6 @@ def _load(folder: Path, search: Search, device: Device) -> ctranslate2.Translato
     return model
 
 
-def _converted_symbols(folder: Path, side: str) -> list[str]:
-    """The `source` or `target` vocabulary of the converted model."""
-    shared = folder / bundle.ENGINE / "shared_vocabulary.json"
-    return read_json(shared if shared.exists() else shared.with_name(f"{side}_vocabulary.json"))
-
-
 class Engine:
     """One bundle's model. A forked process loads it again when it first translates."""
 
@@ -120,7 +114,7 @@ class Engine:
             self._source_prefix = public["source_prefix"]
             self._target_prefix = public["target_prefix"]
             allowed = {*target, "</s>"}
-            banned = [p for p in _converted_symbols(folder, "target") if p not in allowed]
+            banned = [p for p in bundle.converted_symbols(folder, "target") if p not in allowed]
         self._banned = [[piece] for piece in banned]
         _engines.add(self)
 
@@ -131,7 +125,7 @@ class Engine:
                 model = load_on(search.device, lambda device: _load(folder, search, device))
             except (RuntimeError, ValueError) as error:
                 raise PivotError(f"CTranslate2 cannot load {folder}: {error}") from error
-            symbols = (_converted_symbols(folder, side) for side in ("source", "target"))
+            symbols = (bundle.converted_symbols(folder, side) for side in ("source", "target"))
             bundle.check_dictionaries(folder, manifest, *symbols)
             return model
         from fairseq_pivot.inference.recurrent import FairseqTranslator

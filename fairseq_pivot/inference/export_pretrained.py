@@ -12,14 +12,15 @@ from typing import Any
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference import bundle
-from fairseq_pivot.pretrained import extending, hub, resources
+from fairseq_pivot.pretrained import extending, hub, resources, tokenizer_files
 from fairseq_pivot.pretrained.conversion import write_ctranslate2
 from fairseq_pivot.pretrained.description import Description
 from fairseq_pivot.pretrained.families import ROLES, Role
 from fairseq_pivot.pretrained.network import Weights
-from fairseq_pivot.text.dictionary import count_pieces
+from fairseq_pivot.text.dictionary import count_pieces, write_dictionary
 from fairseq_pivot.text.languages import same_language
-from fairseq_pivot.text.subwords import SentencePiece
+from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.subwords import SentencePiece, load_subwords
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def export_pretrained(
         provenance = {**(earlier.provenance if earlier else {}), **(provenance or {})}
         if earlier and not located.is_public:
             _copy(located.folder, replace(earlier, provenance=provenance), source, target, draft)
+            _add_letters(draft, [Path(file) for files in texts.values() for file in files])
             return
         size = resources.COPIES_TO_EXPORT * located.weight_bytes
         resources.check_memory(located.name, size, "convert")
@@ -140,8 +142,29 @@ def _piece_counts(
 
 
 def _copy(folder: Path, manifest: bundle.Manifest, source: str, target: str, draft: Path) -> None:
-    """Copy a bundle, under these codes for its languages."""
+    """Copy a bundle, under these codes for its languages.
+
+    The dictionaries get falling counts, so that a child's keep the commonest pieces first.
+    """
     shutil.copytree(folder, draft, ignore=shutil.ignore_patterns("dict.*.txt"), dirs_exist_ok=True)
     for old, new in ((manifest.source_lang, source), (manifest.target_lang, target)):
-        bundle.write_dictionary(draft, new, bundle.read_dictionary(folder, old))
+        pieces = bundle.read_dictionary(folder, old)
+        counts = {piece: len(pieces) - rank for rank, piece in enumerate(pieces)}
+        write_dictionary(counts, bundle.dictionary_path(draft, new))
     replace(manifest, source_lang=source, target_lang=target, scores={}).write(draft)
+
+
+def _add_letters(draft: Path, texts: Sequence[Path]) -> None:
+    """Give the subword models of one of our bundles the letters of `texts` that they lack.
+
+    SentencePiece would make one piece of a whole run of them. BPE codes pass on any letter.
+    """
+    letters: set[str] = set()
+    for text in texts:
+        with text.open(encoding="utf-8", newline="\n") as lines:
+            for line in lines:
+                letters.update(SentencePiece.escape(normalise(line)))
+    for side in (bundle.SOURCE_SUBWORDS, bundle.TARGET_SUBWORDS) if letters else ():
+        if isinstance(model := load_subwords(draft / side), SentencePiece):
+            extended = tokenizer_files.with_letters(model.content, sorted(letters - {" "}))
+            model.path.write_bytes(extended)

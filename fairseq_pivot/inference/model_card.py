@@ -117,7 +117,7 @@ def _training(manifest: "Manifest") -> Iterator[str]:
     if last := facts.get("training"):
         yield f"Stages, in order: {'; '.join(dict.fromkeys(_stages(last)))}."
     for adaptation in facts.get("adaptations", []):
-        yield f"Adapted to {adaptation['pairs']:,} further pairs. {_plain(adaptation['verdict'])}"
+        yield f"Adapted; new pairs: {adaptation['pairs']:,}. {_plain(adaptation['verdict'])}"
     if versions := facts.get("versions"):
         yield f"Software: {_plain(', '.join(map(' '.join, versions.items())))}."
 

@@ -6,6 +6,7 @@ Non-English Languages".
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
@@ -27,16 +28,18 @@ from fairseq_pivot.errors import PivotError, check_format
 from fairseq_pivot.models.reversal import apply_direction
 from fairseq_pivot.pretrained.description import Description
 from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.training.anchoring import Anchor
 from fairseq_pivot.training.batching import Sample, StepResult, keep_last_batch
 from fairseq_pivot.training.denoising import Denoising
 from fairseq_pivot.training.encoding import load_quick_dictionary
 from fairseq_pivot.training.loop import Loop
 from fairseq_pivot.training.muon import mark_matrices
+from fairseq_pivot.training.new_pieces import NewPieces
 from fairseq_pivot.training.noise import Rates
 from fairseq_pivot.training.pretrained.step import PretrainedStep
 from fairseq_pivot.transfer.checkpoint import PRETRAINED_FORMAT_VERSION, RECORD_KEY, SIDES
 from fairseq_pivot.transfer.pretrained import description_in
-from fairseq_pivot.transfer.start import start_model
+from fairseq_pivot.transfer.start import copy_of_parents, start_model
 
 # fairseq cannot parse `str | None` in a config.
 OptionalPath = Optional[str]  # noqa: UP045
@@ -83,6 +86,13 @@ class PivotTransferConfig(TranslationConfig):
     noise_drop: float = _flag(0.1, "the share of words that --denoise drops")
     noise_blank: float = _flag(0.1, "the share of words that --denoise hides behind <unk>")
     noise_move: int = _flag(3, "the most places that --denoise moves a word")
+    anchor_text: OptionalPath = _flag(
+        None, "the prefix of segmented pairs on which the model keeps its parents' predictions"
+    )
+    anchor_weight: float = _flag(1.0, "the weight of --anchor-text beside the training text")
+    new_piece_rate: float = _flag(
+        1.0, "a factor on the learning rate of the pieces that the parents lack"
+    )
     reverse_source: bool = _flag(False, "have an LSTM encoder read each sentence backwards")
     no_tuned_step: bool = _flag(False, "train with fairseq's own, slower step")
     cpu_precision: Precision = _flag(
@@ -97,6 +107,8 @@ class PivotTransferTask(TranslationTask):
     cfg: PivotTransferConfig
     loop: Loop | None = None  # set in training only
     denoising: Denoising | None = None
+    anchor: Anchor | None = None
+    new_pieces: NewPieces | None = None
     pretrained: Description | None = None  # of the public model, if that is what is built
 
     @classmethod
@@ -144,7 +156,13 @@ class PivotTransferTask(TranslationTask):
         model, record = start_model(self, cfg, super().build_model)
         self.loop = Loop(self, record)
         mark_matrices(model)
-        return apply_direction(model, cfg)
+        model = apply_direction(model, cfg)
+        if self.cfg.anchor_text or self.cfg.new_piece_rate != 1:
+            start, known = copy_of_parents(model, cfg)
+            self.new_pieces = NewPieces(model, known, self.cfg.new_piece_rate)
+            if self.cfg.anchor_text:
+                self.anchor = Anchor(self, cfg, start, known["decoder"])
+        return model
 
     def build_criterion(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> FairseqCriterion:
         criterion = super().build_criterion(cfg, *args, **kwargs)
@@ -165,11 +183,23 @@ class PivotTransferTask(TranslationTask):
     ) -> StepResult:
         if self.denoising:
             sample = self.denoising.with_noise(sample)
-        if not (self.loop and self.loop.tuned_step):
-            return super().train_step(sample, model, criterion, optimizer, update_num, ignore_grad)
-        loss, sample_size, log = self.loop.tuned_step(model, sample)
-        optimizer.backward(loss * 0 if ignore_grad else loss)
+        if tuned_step := self.loop and self.loop.tuned_step:
+            loss, sample_size, log = tuned_step(model, sample)
+            optimizer.backward(loss * 0 if ignore_grad else loss)
+        else:
+            loss, sample_size, log = super().train_step(
+                sample, model, criterion, optimizer, update_num, ignore_grad
+            )
+        if self.anchor:
+            drift = self.anchor.loss(model, update_num, tuned_step.dtype if tuned_step else None)
+            optimizer.backward(drift * (0 if ignore_grad else sample_size))
         return loss, sample_size, log
+
+    def optimizer_step(
+        self, optimizer: FairseqOptimizer, model: BaseFairseqModel, update_num: int
+    ) -> None:
+        with self.new_pieces.hastened(model, optimizer) if self.new_pieces else nullcontext():
+            super().optimizer_step(optimizer, model, update_num)
 
     def valid_step(
         self, sample: Sample, model: BaseFairseqModel, criterion: FairseqCriterion

@@ -15,9 +15,9 @@ _BLOCKS = "blockquote|br|d[dlt]|div|h[1-6r]|li|[ou]l|p|table|t[dhr]"
 # Text on the two sides of such a tag is never one sentence.
 BLOCK_TAG = re.compile(rf"( ?</?(?:{_BLOCKS}|option|seg|title){_ATTRIBUTES} ?)", re.IGNORECASE)
 
-# In training text, only HTML's own elements count, and each attribute needs a value.
-# So `a <b and c> d`, `<unk>` and `</s>` remain text.
-_INLINE = "a|abbr|b|big|cite|code|em|font|i|kbd|mark|small|span|strong|sub|sup|tt|u|wbr"
+# In training text, only HTML's own elements and XLIFF's <g> count, and each attribute needs a
+# value. So `a <b and c> d`, `<unk>` and `</s>` remain text.
+_INLINE = "a|abbr|b|big|cite|code|em|font|g|i|kbd|mark|small|span|strong|sub|sup|tt|u|wbr"
 _SPACING = f"{_BLOCKS}|body|center|html|img|pre|tbody"
 _VALUED_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*"""
 _HTML_TAG = re.compile(

@@ -33,7 +33,7 @@ def merge(
     model.upgrade_state_dict(merged)
 
     for side, parent in parents.items():
-        symbols = _parent_symbols(side, parent, dictionary_files[side])
+        symbols = parent_symbols(side, parent, dictionary_files[side])
         tokens = TokenMap.between(symbols, getattr(model, side).dictionary.symbols)
         for name in (f"{side}.{table}" for table in ROW_PER_TOKEN):
             if name in merged and merged[name].shape[1:] == fresh[name].shape[1:]:
@@ -68,7 +68,7 @@ def _tensors_of(side: Side, parent: Checkpoint, child: Mapping[str, Tensor]) -> 
     return {name: tensor for name, tensor in tensors.items() if name not in duplicates}
 
 
-def _parent_symbols(side: Side, parent: Checkpoint, given: str | None) -> list[str]:
+def parent_symbols(side: Side, parent: Checkpoint, given: str | None) -> list[str]:
     """The tokens that the rows of a parent's embeddings stand for."""
     if parent.record:
         return parent.record["symbols"][side]

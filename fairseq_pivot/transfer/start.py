@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from pathlib import Path
 
 from fairseq.models import BaseFairseqModel
@@ -15,7 +16,7 @@ from fairseq_pivot.pretrained.defaults import ARCH as PRETRAINED_ARCH
 from fairseq_pivot.transfer.adapter import adapt
 from fairseq_pivot.transfer.checkpoint import FORMAT_VERSION, SIDES, Checkpoint, Record, Side
 from fairseq_pivot.transfer.freezing import freeze, save_unrounded
-from fairseq_pivot.transfer.merging import merge
+from fairseq_pivot.transfer.merging import merge, parent_symbols
 from fairseq_pivot.transfer.pretrained import start_pretrained
 from fairseq_pivot.transfer.resuming import checkpoint_to_resume
 from fairseq_pivot.transfer.shape import inherit_shape, stored_shape
@@ -63,6 +64,22 @@ def start_model(
         if args.fp16 or args.bf16:
             save_unrounded(model, side, resumed.state["model"] if resumed else model.state_dict())
     return model, record
+
+
+def copy_of_parents(
+    model: BaseFairseqModel, args: Namespace
+) -> tuple[BaseFairseqModel, dict[Side, set[str]]]:
+    """`model` as its parents start it, also in a resumed training, and the pieces of each."""
+    paths = _parent_paths(args)
+    if len(paths) < len(SIDES) or args.adapter_data or args.arch == PRETRAINED_ARCH:
+        raise PivotError(
+            "--anchor-text and --new-piece-rate need a checkpoint for each side, "
+            "and work neither with --adapter-data nor with a public model."
+        )
+    parents = {side: Checkpoint.read(path) for side, path in paths.items()}
+    copy, files = deepcopy(model), {side: getattr(args, f"{side}_dictionary") for side in SIDES}
+    merge(copy, parents, files)
+    return copy, {side: set(parent_symbols(side, parents[side], files[side])) for side in SIDES}
 
 
 def _child_of(
