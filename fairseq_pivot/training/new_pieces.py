@@ -18,7 +18,8 @@ class NewPieces:
         self, model: BaseFairseqModel, known: Mapping[Side, Container[str]], factor: float
     ) -> None:
         """`known` holds the pieces of each side's parent."""
-        self._factor, self._rows = factor, {}
+        self._factor = factor
+        self._rows: dict[str, list[int]] = {}
         for side in SIDES:
             symbols = getattr(model, side).dictionary.symbols
             rows = [row for row, piece in enumerate(symbols) if piece not in known[side]]

@@ -1,4 +1,4 @@
-"""`--anchor-text`."""
+"""`--anchor-text` and `--new-piece-rate`."""
 
 from argparse import Namespace
 from copy import deepcopy
@@ -10,6 +10,7 @@ from problems import PRE_NORM, lstm, problem
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.training.anchoring import Anchor
+from fairseq_pivot.training.new_pieces import NewPieces
 
 
 def anchor_for(model, folder, target="4 5\n6\n7 8 9\n", unknown=()):
@@ -49,3 +50,16 @@ def test_both_steps_keep_a_new_piece_unlikely_by_one_gradient(tmp_path):
 def test_sides_of_unequal_length_are_refused(tmp_path):
     with pytest.raises(PivotError, match="3 source lines and 1 target lines"):
         anchor_for(lstm(), tmp_path, target="4\n")
+
+
+def test_only_new_pieces_move_further_also_in_the_copies_of_fp16():
+    model = problem(1, **PRE_NORM)[0]
+    table, symbols = model.decoder.embed_tokens.weight, set(model.decoder.dictionary.symbols)
+    start, copy = table.detach().clone(), table.detach().clone()
+    new = NewPieces(model, {"encoder": symbols, "decoder": symbols - {"7"}}, 8)
+    with new.hastened(model, SimpleNamespace(fp16_params=[table], fp32_params=[copy])):
+        table.data += 1
+        copy += 1
+    expected = torch.ones_like(start).index_fill(0, torch.tensor(4 + 7), 8)
+    for changed in (table, copy):
+        torch.testing.assert_close(changed - start, expected)

@@ -119,6 +119,7 @@ def plan_adaptation(
 def _hyperparameters(model: ModelDefaults, tokens: int, effort: float) -> Hyperparameters:
     """How to learn a text of `tokens`. It is fixed, so no pair is spent on validation."""
     batch = _BATCH_TOKENS if tokens < 1e6 else model.batch_tokens
+    flags: tuple[str, ...]
     if model.public:  # it knows many domains, and keeps them through a short, gentle training
         budget, haste, flags = max(250 * math.sqrt(tokens), tokens, 10_000), 1.0, PUBLIC_FLAGS
     else:
