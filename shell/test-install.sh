@@ -26,6 +26,15 @@ from_conda_forge() {
   micromamba create --quiet --yes --prefix ./env --channel conda-forge 'pytorch=*=cpu*' pip "$@"
 }
 demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_updates=20; }
+# Teach the run's model a correction, and convert the result. Neither needs an extra.
+hand_over() {
+  printf 'Une fille.\tEine Tochter.\n' >corrections.tsv
+  fairseq-pivot adapt run/steps/model.direct.fr-de.*/bundle corrections.tsv --effort 0.05 --out adapted
+  fairseq-pivot convert adapted --to argos --out adapted.argosmodel
+  fairseq-pivot convert adapted --to huggingface --out for-transformers
+  python -m zipfile --test adapted.argosmodel
+  test -s for-transformers/model.safetensors
+}
 # Install the extra, and ask the run's model for its page and a translation.
 serve() {
   install --constraint pins.txt "${wheel}[serve]"
@@ -53,6 +62,7 @@ wheel | git)
   install --constraint "$root/.venv/constraints.txt" --upgrade setuptools wheel cython numpy
   install --constraint "$root/.venv/constraints.txt" --no-build-isolation "$package"
   demo
+  hand_over
   serve
   ;;
 notebook)

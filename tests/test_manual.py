@@ -76,7 +76,7 @@ def test_every_link_leads_to_a_page_and_its_heading():
 def test_the_tutorial_runs_and_the_demo_shows_what_the_pivot_gives(tmp_path):
     script = "".join(blocks("docs/tutorial.md", "sh"))
     output = call("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path)
-    assert "Das Mädchen sucht ein Buch." in output.splitlines()
+    assert {"Das Mädchen sucht ein Buch.", "Die Tochter sucht ein Buch."} <= {*output.splitlines()}
     bleu = {method: row["bleu"] for method, row in results(tmp_path / "runs/demo").items()}
     assert min(bleu["cascade"], bleu["combined"]) > max(bleu["direct"] + 20, 70)
     assert f"BLEU {bleu['combined']:6.2f}" in output

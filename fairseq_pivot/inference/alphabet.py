@@ -15,7 +15,7 @@ _UNITS = re.compile(f"[{_ALPHABETIC}]+|.")
 # Normalised text keeps these where a spelling needs them, but a model may never have seen them.
 _SEPARATORS = {"\u202f": " ", "\u180e": "", "\u200b": ""}
 _RESPELT = re.compile(f"[{APOSTROPHES}{''.join(_SEPARATORS)}]")
-_LOOKALIKES = {
+LOOKALIKES = {
     **dict(zip("’‘ʼꞌ'“”„‐‑–—", "''''’\"\"\"----", strict=True)),
     **{mark: f"{plain} " for mark, plain in zip("。、，！？", ".,,!?", strict=True)},
 }
@@ -80,7 +80,7 @@ class Alphabet:
     def _units(self, text: str, shown: Container[str]) -> Iterator[tuple[str, str | None]]:
         """Each word or other character, with what the model may read in its place."""
         for unit in _UNITS.findall(text):
-            forms = unit, _LOOKALIKES.get(unit, unit), unicodedata.normalize("NFKC", unit)
+            forms = unit, LOOKALIKES.get(unit, unit), unicodedata.normalize("NFKC", unit)
             readable = filter(self.is_spelt, (*forms, unit.lower()))
             yield unit, unit if unit in shown else next(readable, None)
 

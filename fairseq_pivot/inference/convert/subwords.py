@@ -10,12 +10,12 @@ import sentencepiece
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle
+from fairseq_pivot.inference.alphabet import LOOKALIKES
 from fairseq_pivot.pretrained.tokenizer_files import proto
 from fairseq_pivot.text.marks import WORD_START
 from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import SentencePiece, load_subwords
 
-_LOOKALIKES = dict(zip("’‘'“”„‐‑–—", '\'\'’"""----', strict=True))
 _MONGOLIAN_LETTERS = range(0x1820, 0x18AB)
 _SUFFIX_SPACE = "\u202f"
 
@@ -59,8 +59,8 @@ def _respellings(alphabet: set[str]) -> Iterator[tuple[str, str]]:
     for letter in alphabet - {WORD_START}:
         if (decomposed := unicodedata.normalize("NFD", letter)) != letter:
             yield decomposed, letter
-    for sign, plain in _LOOKALIKES.items():
-        if sign not in alphabet and plain in alphabet:
+    for sign, plain in LOOKALIKES.items():
+        if sign not in alphabet and alphabet.issuperset(plain.strip()):
             yield sign, plain
     if (escaped := SentencePiece.escape(_SUFFIX_SPACE)) in alphabet:
         yield from ((_SUFFIX_SPACE + c, escaped + c) for c in map(chr, _MONGOLIAN_LETTERS))
