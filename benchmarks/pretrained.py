@@ -9,6 +9,7 @@ sentences sorted by length, in batches, and the beam that `run` uses for a publi
 
 import argparse
 import json
+import logging
 import sys
 import tempfile
 import time
@@ -39,8 +40,7 @@ GENERATE_BATCH = 32
 def binarize(parent, texts, scratch):
     folders = bundle.SOURCE_SUBWORDS, bundle.TARGET_SUBWORDS
     for (language, lines), folder in zip(texts.items(), folders, strict=True):
-        pieces = [" ".join(line) for line in load_subwords(parent / folder).encode(lines)]
-        write_lines(pieces, scratch / f"train.{language}")
+        write_lines(load_subwords(parent / folder).encode(lines), scratch / f"train.{language}")
     source, target = texts
     flags = f"-s {source} -t {target} --trainpref train --destdir data".split()
     run(sys.executable, "-m", "fairseq_cli.preprocess", *flags, cwd=scratch)
@@ -66,7 +66,7 @@ def same_batches(parent, data, updates):
     """The batches that `fairseq-train` draws, as transformers takes them."""
     manifest = bundle.Manifest.read(parent)
     tokenizer = transformers.AutoTokenizer.from_pretrained(parent / bundle.TRANSFORMERS)
-    config = TranslationConfig(str(data), manifest.source_lang, manifest.target_lang)
+    config = TranslationConfig(data=str(data))
     config.dataset_impl, config.required_seq_len_multiple = None, 1
     task = TranslationTask.setup_task(config)
     task.load_dataset("train")
@@ -153,12 +153,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sides", nargs=2, type=Path, help="line-aligned files, named by language")
     parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--updates", type=int, default=15)
-    parser.add_argument("--lines", type=int, default=300, help="to translate")
+    parser.add_argument("--updates", type=int, default=10)
+    parser.add_argument("--lines", type=int, default=200, help="to translate")
     args = parser.parse_args()
     texts = {
         side.suffix[1:]: list(islice(read_lines(side, "utf-8"), MOST_PAIRS)) for side in args.sides
     }
+    logging.disable(logging.INFO)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as folder:
