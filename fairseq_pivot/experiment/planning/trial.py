@@ -18,6 +18,7 @@ from fairseq_pivot.experiment.planning.pretrained import (
 from fairseq_pivot.experiment.planning.stages import Stage, System
 from fairseq_pivot.experiment.planning.texts import CleanText, Sides, Text, repeats
 from fairseq_pivot.experiment.steps.bundles import BundleStep
+from fairseq_pivot.experiment.steps.step import File
 from fairseq_pivot.experiment.steps.subwords import Vocabulary
 from fairseq_pivot.experiment.steps.training import Train
 from fairseq_pivot.text import FEW_LINES
@@ -133,13 +134,14 @@ class Trial:
         (source, target) = tuple(texts[0].train) if len(texts) == 1 else (self.source, self.target)
         largest = max(text.tokens for text in texts)
         parts = [(text, repeats(text.tokens, largest)) for text in texts]
+        checkpoints: tuple[File | None, ...]
         if parent:
             model, sides = parent.model, vocabularies_of(parent.step)
             checkpoints = (parent.checkpoint, parent.checkpoint)
         else:
             model = MODELS[self.model]
             sides = self._vocabularies(texts, encoder if freeze_encoder else None)
-            checkpoints = (encoder and encoder.checkpoint, decoder and decoder.checkpoint)
+            checkpoints = tuple(stage.checkpoint if stage else None for stage in (encoder, decoder))
         valid = self._validation_set(texts, source, target)
         segmented = vocabularies.segment(parts, valid, (source, target), sides)
 
