@@ -16,6 +16,8 @@ DOWNLOADED = ("opus:", "sacrebleu:")  # how a corpus that is no path begins
 
 def language_code(given: Any) -> str:
     """A code that is safe in `train.SRC-TGT.SRC`, where a hyphen parts the two languages."""
+    if isinstance(given, bool):  # from a YAML 1.1 reader, as PyYAML is
+        raise ValueError(f"{given} is not a language code. Put 'no' or 'yes' in quotes.")
     code = str(given)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,15}([_@-][A-Za-z0-9]{1,16}){0,7}", code):
         raise ValueError(f"'{code}' is not a language code such as fr, pt-BR or gsw.")

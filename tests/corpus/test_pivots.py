@@ -42,8 +42,8 @@ def test_corpora_are_keyed_by_languages_and_origin():
 
 
 def test_a_pivot_is_spelled_in_a_mapping_as_in_languages():
-    languages = Languages(source="br", pivot=[False, "pt-BR"], target="de")
-    corpora = DataSettings(source_pivot={False: "a", "pt-BR": "b"}).corpora(languages)
+    languages = Languages(source="br", pivot=["no", "pt-BR"], target="de")
+    corpora = DataSettings(source_pivot={"no": "a", "pt-BR": "b"}).corpora(languages)
     assert [key.name for key in corpora] == ["br-no", "br-pt_BR"]
 
 

@@ -297,8 +297,10 @@ def test_samples_are_seeded_nested_aligned_and_independent(root):
 
 
 def test_language_codes_are_made_safe_for_fairseqs_file_names():
-    languages = Languages(source="pt-BR", pivot=False, target="pt-PT")
+    languages = Languages(source="pt-BR", pivot="no", target="pt-PT")
     assert (languages.source, languages.pivot) == ("pt_BR", ("no",))
+    with pytest.raises(ValueError, match="in quotes"):
+        Languages(source="pt", pivot=False, target="de")
 
 
 @pytest.mark.parametrize("target", ["FR", "fr-CA", "fra", "d.e", "../de", ""])
