@@ -9,6 +9,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import ctranslate2
 import pytest
 import torch
 from sentencepiece import SentencePieceProcessor
@@ -21,8 +22,10 @@ from fairseq_pivot.inference.convert.huggingface import write_folder
 from fairseq_pivot.inference.convert.sentence_splitter import sentence_splitter
 from fairseq_pivot.inference.convert.subwords import standalone_model
 from fairseq_pivot.inference.export_pretrained import export_pretrained
+from fairseq_pivot.inference.vocabulary import SourceVocabulary
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
+from fairseq_pivot.text.subwords import load_subwords
 
 STORED = Path(__file__).parents[1] / "stored/format-1"
 BUNDLE = STORED / "bundle"
@@ -51,6 +54,20 @@ def in_transformers(folder, lines):
     tokenizer, model = load(folder)
     outputs = model.generate(**tokenizer(lines, return_tensors="pt", padding=True))
     return tokenizer.batch_decode(outputs, skip_special_tokens=True)
+
+
+def searched(folder, lines):
+    """A bundle's greedy translations, with none of the Translator's repairs, such as of loops."""
+    public = bundle.Manifest.read(folder).pretrained or {"source_prefix": [], "target_prefix": []}
+    subwords, forced = load_subwords(folder / bundle.SOURCE_SUBWORDS), public["target_prefix"]
+    source = SourceVocabulary(subwords, bundle.read_dictionary(folder, "fr"))
+    results = ctranslate2.Translator(str(folder / bundle.ENGINE), intra_threads=1).translate_batch(
+        [[*public["source_prefix"], *source.encode(line)] for line in lines],
+        [forced] * len(lines),
+        beam_size=1,
+        max_decoding_length=60,
+    )
+    return [subwords.decode(result.hypotheses[0][len(forced) :]) for result in results]
 
 
 def changed(folder, **fields):
@@ -97,12 +114,12 @@ def test_transformers_gives_our_greedy_translations_and_the_folder_comes_back(co
     parent = changed(tmp_path / "bundle", provenance={"pretrained": [NOT_FREE]})
     command("convert", parent, "--to", "huggingface", "--out", folder := tmp_path / "hub")
     lines = [*SOURCES, "Le livre a vu une fille verte", "La robe de la table aime."]
-    greedy = Translator(BUNDLE, beam_size=1, precision="float32").translate(lines)
+    greedy = searched(BUNDLE, lines)
     assert in_transformers(folder, lines) == greedy
     assert not [file for file in folder.iterdir() if file.suffix in (".py", ".bin", ".pt")]
 
     export_pretrained(str(folder), "fr", "en", back := tmp_path / "back")
-    assert Translator(back, beam_size=1, precision="float32").translate(lines) == greedy
+    assert searched(back, lines) == greedy and Translator(back).translate(SOURCES) == EXPECTED
     assert bundle.Manifest.read(back).pretrained["licence"] == "cc-by-nc-4.0"
     with pytest.raises(PivotError, match="does not translate from en"):
         export_pretrained(str(folder), "en", "fr", tmp_path / "reversed")
@@ -140,9 +157,9 @@ def test_argos_gives_a_public_model_its_two_tags(toy_text, tmp_path, monkeypatch
     public_models.build("m2m100", tmp_path / "model", toy_text)
     export_pretrained(str(tmp_path / "model"), "fr", "de", exported := tmp_path / "bundle")
     write_package(exported, package := tmp_path / "model.argosmodel")
-    ours = Translator(exported, beam_size=1, precision="float32").translate(SOURCES)
+    ours = [text.replace("_", " ") for text in searched(exported, SOURCES)]
     theirs = in_argos(package, "fr", "de", SOURCES, ARGOS_BEAM_SIZE="1")
-    assert [text[:8] for text in theirs] == [text[:8] for text in ours]
+    assert [text.lstrip()[:8] for text in theirs] == [text.lstrip()[:8] for text in ours]
 
 
 def test_the_subword_model_normalises_and_uses_only_known_pieces(tmp_path):

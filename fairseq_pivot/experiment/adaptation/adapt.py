@@ -42,7 +42,7 @@ def adapt(parent: Path, data: DataSettings, out: Path, hold_out: bool, effort: f
         console.print("\n".join(text.notes))
         plan = plan_adaptation(located, manifest, pair, text, effort)
         console.print(
-            f"Learning {text.size:,} pairs on {machine}: {plan.training.hyperparameters}."
+            f"Pairs to learn: {text.size:,}. On {machine}: {plan.training.hyperparameters}."
         )
         scoring = [step for steps in plan.scores.values() for step in steps]
         require_success(run_steps([plan.adapted, *scoring], work, machine))
