@@ -4,7 +4,7 @@
     python benchmarks/extra_text.py pivots DEBIAN_FOLDER OUT
     fairseq-pivot run OUT/config.yaml --out runs/NAME
 
-docs/methods.md says where the text comes from, and has the results.
+docs/methods.md says where the text comes from.
 """
 
 import argparse

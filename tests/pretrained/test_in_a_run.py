@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from plans import stage, steps, trainings
@@ -64,6 +66,16 @@ def test_other_weights_under_the_same_name_are_another_step(planned, public, tmp
     (after,) = planned(*settings)
     assert stage(before, "source_pivot") == stage(after, "source_pivot")
     assert stage(before, "adaptation") != stage(after, "adaptation")
+
+
+def test_a_student_as_the_teacher_passes_on_the_licence_of_its_own_teacher(planned, tmp_path):
+    teacher = shutil.copytree(
+        Path(__file__).parents[1] / "stored/format-1/bundle", tmp_path / "own"
+    )
+    origin = {"name": "facebook/nllb", "revision": "abc", "licence": "cc-by-nc-4.0"}
+    replace(Manifest.read(teacher), provenance={"pretrained": [origin]}).write(teacher)
+    (entry,) = planned("methods=cascade", f"pretrained.fr-en={teacher}")
+    assert origin in steps(entry, label="model.adaptation")[0].provenance["pretrained"]
 
 
 @pytest.mark.parametrize(

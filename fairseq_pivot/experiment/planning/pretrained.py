@@ -97,6 +97,7 @@ class Pretrained:
             model_name=self.name,
             revision=located.identity,
             licence=located.licence,
+            ancestors=located.manifest.provenance.get("pretrained", ()) if located.manifest else (),
             related=dict(related),
             texts=by_language(text.train for text in texts),
         )

@@ -22,6 +22,7 @@ class ImportModel(BundleStep):
     model_name: str
     revision: str
     licence: str | None
+    ancestors: tuple[dict[str, str | None], ...] = ()  # the origins of a bundle, as in `origins`
     related: dict[str, str]  # for a language that it lacks, the one to start from
     texts: dict[str, Side]  # by language, text whose letters it must know
 
@@ -37,11 +38,11 @@ class ImportModel(BundleStep):
 
 def origins(targets: Iterable[Step]) -> list[dict[str, str | None]]:
     """The pretrained models that `targets` descend from, as parents or as teachers."""
-    found = {
-        step.revision: {"name": step.model_name, "revision": step.revision, "licence": step.licence}
-        for step in in_order(targets)
-        if isinstance(step, ImportModel)
-    }
+    found = {}
+    for step in in_order(targets):
+        if isinstance(step, ImportModel):
+            own = {"name": step.model_name, "revision": step.revision, "licence": step.licence}
+            found |= {origin["revision"]: origin for origin in (own, *step.ancestors)}
     return list(found.values())
 
 
