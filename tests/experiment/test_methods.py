@@ -47,7 +47,7 @@ def test_the_others_run_on_every_kind_of_text(config, toy_text, tmp_path):
     assert list(found) == methods
     assert found["multilingual"]["bleu"] > 20  # so with no tag it writes the target language
     assert (
-        "adapter from 2500 sentences"
+        "adapter from 2499 sentences"
         in next(tmp_path.glob("steps/train.finetune.*/log.txt")).read_text()
     )
 

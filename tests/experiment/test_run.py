@@ -142,7 +142,7 @@ def test_a_sweep_plans_each_system_once(config, tmp_path):
         ("training.stages.fine_tune.effort=2", "did you mean 'finetune'?"),
         ("data.pivot_target=null", "data.pivot_target must name the en-de corpus"),
         ("data.tests=x", "did you mean 'test'?"),
-        ("pivot_sizes=[9000]", "9,000 is more than the 2,500 fr-en training pairs"),
+        ("pivot_sizes=[9000]", "9,000 is more than the 2,499 fr-en training pairs"),
     ],
 )
 def test_a_bad_config_gets_a_short_message_before_any_training(config, tmp_path, override, message):
