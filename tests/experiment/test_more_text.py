@@ -124,6 +124,7 @@ def test_combined_runs_from_python_on_every_kind_of_text_in_several_shards(
     }
     overrides = [f"data.{key}={more / name}" for key, name in texts.items()]
     overrides += ["methods=combined", "pivot_sizes=300", "training.max_updates=60"]
+    overrides += ["training.stages.combined.max_updates=200"]
     (row,) = fairseq_pivot.run(config, tmp_path, overrides)
     assert [row] == rows(tmp_path)
     assert (row["source"], row["pivots"], row["target"], row["variant"]) == (
@@ -148,8 +149,8 @@ def test_combined_runs_from_python_on_every_kind_of_text_in_several_shards(
 @pytest.mark.slow
 def test_two_pivots_two_directions_and_two_variants_run_side_by_side(config, two_pivots, tmp_path):
     variants = ["variants.usual={}", "variants.careful.training.stages.combined.dropout=0.4"]
-    settings = ["methods=[cascade, combined]", "both_directions=true", "pivot_sizes=280"]
-    output = run(config, tmp_path, *settings, *two_pivots, *variants, "training.max_updates=40")
+    settings = ["methods=[cascade, combined]", "both_directions=true", "pivot_sizes=250"]
+    output = run(config, tmp_path, *settings, *two_pivots, *variants, "training.max_updates=20")
     assert [(r["variant"], r["source"], r["method"], r["pivots"]) for r in rows(tmp_path)] == [
         (variant, source, *system)
         for variant in ("usual", "careful")

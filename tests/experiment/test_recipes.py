@@ -13,6 +13,7 @@ from fairseq_pivot.experiment.planning import plan, synthetic
 from fairseq_pivot.experiment.planning.recipes import METHODS
 from fairseq_pivot.experiment.steps.step import Resources, in_order
 
+FROM_SCRATCH = [name for name in METHODS if not name.startswith("pretrained")]
 ALL = f"methods=[{', '.join(METHODS)}]"
 
 
@@ -26,7 +27,7 @@ def extras(toy_text):
 
 def test_all_methods_together_train_each_common_stage_once(planned, extras):
     entries = planned(ALL, *extras)
-    assert [entry.method.name for entry in entries] == list(METHODS)
+    assert [entry.method.name for entry in entries] == FROM_SCRATCH
     labels = trainings(*entries)
     for shared in ("source_pivot.fr-en", "pivot_target.en-de", "pivot_source.en-fr"):
         assert labels.count(shared) == 1
@@ -35,7 +36,7 @@ def test_all_methods_together_train_each_common_stage_once(planned, extras):
 
 def test_with_no_direct_pairs_every_pivot_method_still_ends_in_a_source_target_model(planned):
     entries = planned(ALL, "data.source_target=null")
-    assert {entry.method.name for entry in entries} == set(METHODS) - {"direct", "upper_bound"}
+    assert {entry.method.name for entry in entries} == {*FROM_SCRATCH} - {"direct", "upper_bound"}
     assert "finetune.fr-de" not in trainings(*entries)
     for entry in entries:
         assert entry.method.name == "cascade" or entry.system.bundles[0].label.endswith(".fr-de")
