@@ -38,7 +38,7 @@ class ImportModel(BundleStep):
 
 def origins(targets: Iterable[Step]) -> list[dict[str, str | None]]:
     """The pretrained models that `targets` descend from, as parents or as teachers."""
-    found = {}
+    found: dict[str | None, dict[str, str | None]] = {}
     for step in in_order(targets):
         if isinstance(step, ImportModel):
             own = {"name": step.model_name, "revision": step.revision, "licence": step.licence}
