@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -30,6 +30,7 @@ Pairs = list[tuple[str, str]]
 MOST_PAIRS = 40_000
 VALID_PAIRS = 200
 INTERVALS = 5  # of the log; the first is warm-up and is not in the tokens a second
+GPU_UPDATES = 1000  # of every case
 FLAGS = """--optimizer adam --adam-betas (0.9,0.998) --lr 0.001 --lr-scheduler inverse_sqrt
 --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --clip-norm 5 --max-tokens 2048
 --skip-invalid-size-inputs-valid-test --no-epoch-checkpoints --log-format json"""
@@ -149,6 +150,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for case in map(CASES.get, args.cases):
             data = binarize(pairs, case, Path(scratch))
+            case = replace(case, updates=GPU_UPDATES) if args.gpu else case
             stock, ours = compare(data, case, "--fp16" if args.gpu else "--cpu")
             print(
                 f"| {case.title} | {case.updates} "

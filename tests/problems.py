@@ -15,6 +15,13 @@ PRE_NORM = {
     "decoder_normalize_before": True,
     "share_decoder_input_output_embed": True,
 }
+MODELS = [
+    PRE_NORM,
+    {},
+    {"activation_fn": "gelu", "share_all_embeddings": True, "layernorm_embedding": True},
+    {"encoder_learned_pos": True, "decoder_learned_pos": True, "no_scale_embedding": True},
+    {"no_token_positional_embeddings": True, "decoder_embed_dim": 48, "decoder_attention_heads": 3},
+]
 
 
 def problem(seed, sentences=7, longest=12, smoothing=0.1, left_pad=True, **options):

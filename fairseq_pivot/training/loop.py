@@ -22,8 +22,10 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training import muon, schedule
 from fairseq_pivot.training.divergence import divergence_error, stop_on_divergence
+from fairseq_pivot.training.graphed.step import GraphedStep
 from fairseq_pivot.training.pretrained.step import PretrainedStep
 from fairseq_pivot.training.tuned.step import TunedStep
+from fairseq_pivot.training.updates import speed_up
 from fairseq_pivot.transfer.checkpoint import Record
 
 logger = logging.getLogger(__name__)
@@ -42,6 +44,7 @@ class Loop:
         self.task = task
         self.record = record
         self.tuned_step: TunedStep | PretrainedStep | None = None
+        self.graphed_step: GraphedStep | None = None
         # fairseq calls this once, with the trainer, before the optimizer exists.
         checkpoint_utils.load_checkpoint = self._load_checkpoint
 
@@ -53,18 +56,28 @@ class Loop:
         self._configure(trainer.cfg)
         _replace_early_stopping(self._after_validation)
         stop_on_divergence(trainer)
-        is_public = "pretrained" in self.record
-        self.tuned_step = (PretrainedStep if is_public else TunedStep).for_trainer(trainer)
+        is_tuned = self._choose_step(trainer)
         restored = _stock_load(options, trainer, **kwargs)  # builds a new optimizer and scheduler
 
-        if self.tuned_step:
-            self.tuned_step.speed_up(trainer.optimizer)
+        if is_tuned:
+            speed_up(trainer.optimizer)
         if self.record["first_step"]:
             self._start_schedule_at(self.record["first_step"])
         if 0 < trainer.cfg.optimization.max_update <= trainer.get_num_updates() or self._stalled():
             logger.info("this training is finished; raise --max-update or --patience to go on")
             trainer.cfg.optimization.max_epoch = -1  # else fairseq makes one more update
         return restored
+
+    def _choose_step(self, trainer: Trainer) -> bool:
+        """Take the fastest step that covers this training. Return whether it is one of ours."""
+        if "pretrained" in self.record:
+            self.tuned_step = public = PretrainedStep.for_trainer(trainer)
+            return public.packed
+        if trainer.cuda:
+            self.graphed_step = GraphedStep.for_trainer(trainer)
+        else:
+            self.tuned_step = TunedStep.for_trainer(trainer)
+        return bool(self.graphed_step or self.tuned_step)
 
     def _configure(self, cfg: DictConfig) -> None:
         saving = cfg.checkpoint

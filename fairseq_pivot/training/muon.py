@@ -55,14 +55,15 @@ class BatchedMuon(torch.optim.AdamW):
     """Muon on all matrices of one shape at once. torch's own is slow for many small ones."""
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
+    def step(self, closure: None = None, factor: float = 1) -> None:  # type: ignore[override]
+        """Update the parameters, as if their gradients were `factor` times what they are."""
         group = self.param_groups[0]
         by_shape = defaultdict(list)
         for matrix in group["params"]:
             if matrix.grad is not None and getattr(matrix, "param_group", None) == NAME:
                 by_shape[matrix.shape].append(matrix)
         for shape, matrices in by_shape.items():
-            gradients = torch.stack([matrix.grad for matrix in matrices])
+            gradients = torch.stack([matrix.grad for matrix in matrices]).mul_(factor)
             state = self.state[matrices[0]]
             if not state:  # Adam's loader wants a step in every state
                 state.update(step=torch.zeros(()), momentum=torch.zeros_like(gradients))
@@ -73,6 +74,7 @@ class BatchedMuon(torch.optim.AdamW):
             torch._foreach_add_(matrices, list(updates), alpha=-rate)
             for matrix in matrices:
                 matrix.grad = None  # so that Adam passes over it
+        torch._foreach_mul_([p.grad for p in group["params"] if p.grad is not None], factor)
         super().step()
 
 

@@ -2,20 +2,12 @@
 
 import pytest
 import torch
-from problems import PRE_NORM, gradients, problem
+from problems import MODELS, PRE_NORM, gradients, problem
 from toy import SMALL, TASK, call, logged, same, train, weights
 
 from fairseq_pivot.training.tuned import kernels, loss
 from fairseq_pivot.training.tuned.step import TunedStep
 from fairseq_pivot.transfer.checkpoint import Checkpoint
-
-MODELS = [
-    PRE_NORM,
-    {},
-    {"activation_fn": "gelu", "share_all_embeddings": True, "layernorm_embedding": True},
-    {"encoder_learned_pos": True, "decoder_learned_pos": True, "no_scale_embedding": True},
-    {"no_token_positional_embeddings": True, "decoder_embed_dim": 48, "decoder_attention_heads": 3},
-]
 
 
 def assert_as_stock(model, criterion, batch, scale=1.0):

@@ -11,18 +11,17 @@ from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterion,
     label_smoothed_nll_loss,
 )
-from fairseq.optim import FairseqOptimizer
 from fairseq.trainer import Trainer
 from torch import Tensor
 from torch.nn.functional import pad
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.models.pretrained import PADDING, PretrainedModel
-from fairseq_pivot.training.batching import Sample, StepResult
+from fairseq_pivot.training.batching import Sample, StepResult, step_result
 from fairseq_pivot.training.pretrained.forward import PackedPass
 from fairseq_pivot.training.tuned.loss import OutputLoss
 from fairseq_pivot.training.tuned.packing import Packed
-from fairseq_pivot.training.tuned.step import TunedStep, set_up_cpu, step_result
+from fairseq_pivot.training.tuned.step import set_up_cpu
 
 logger = logging.getLogger(__name__)
 
@@ -56,10 +55,6 @@ class PretrainedStep:
                 dtype = torch.float16
         logger.info("training with transformers' own forward pass in %s", dtype)
         return cls(criterion, dtype)
-
-    def speed_up(self, optimizer: FairseqOptimizer) -> None:
-        if self.packed:
-            TunedStep.speed_up(optimizer)
 
     def __call__(self, model: PretrainedModel, sample: Sample) -> StepResult:
         """Compute a batch's loss. Validation is in fp32, as in `fairseq-validate`."""

@@ -1,0 +1,1 @@
+"""A faster training step for a GPU: the whole pass is recorded once, and then replayed."""
