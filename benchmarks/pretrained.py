@@ -29,7 +29,7 @@ from fairseq_pivot.experiment.steps.step import PLUGIN
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.export_pretrained import export_pretrained
 from fairseq_pivot.pretrained.defaults import ARCH, BATCH_TOKENS, FLAGS
-from fairseq_pivot.text.dictionary import write_lines
+from fairseq_pivot.text.segmenting import write_lines
 from fairseq_pivot.text.subwords import load_subwords
 
 MOST_PAIRS = 5000

@@ -20,9 +20,9 @@ from timing import run
 
 from fairseq_pivot.corpus.lines import read_lines
 from fairseq_pivot.experiment.steps.step import PLUGIN
-from fairseq_pivot.text.dictionary import segmented_lines, write_lines
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.segmenting import segmented_lines, write_lines
 from fairseq_pivot.text.settings import SubwordSettings
 
 Pairs = list[tuple[str, str]]

@@ -17,12 +17,8 @@ import torch
 
 import fairseq_pivot
 from fairseq_pivot.experiment.execution.fork_server import ForkServer
-from fairseq_pivot.text.dictionary import (
-    count_pieces,
-    segmented_lines,
-    write_dictionary,
-    write_lines,
-)
+from fairseq_pivot.text.dictionary import write_dictionary
+from fairseq_pivot.text.segmenting import count_pieces, segmented_lines, write_lines
 from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import Checkpoint
 

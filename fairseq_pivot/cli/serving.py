@@ -52,7 +52,7 @@ def serve(
     keep: search.Keep = None,
     encoding: Annotated[str, Option(help="Of terms and files that declare none.")] = "utf-8",
     beam_size: search.BeamSize = 5,
-    length_penalty: search.LengthPenalty = 1,
+    length_penalty: search.LengthPenalty = None,
     threads: search.Threads = None,
     device: search.Device = "auto",
     precision: search.Precision = "auto",

@@ -42,7 +42,7 @@ def translate(
         Path | None, Option(help="A new file for each line's confidence, as JSON Lines.")
     ] = None,
     beam_size: search.BeamSize = 5,
-    length_penalty: search.LengthPenalty = 1,
+    length_penalty: search.LengthPenalty = None,
     n_best: Annotated[
         int | None, Option(help="Print up to this many rows a line: its number, a score, the text.")
     ] = None,

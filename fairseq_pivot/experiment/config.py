@@ -78,7 +78,16 @@ class StageSettings(Settings):
 
 
 class TrainingSettings(StageSettings):
+    minutes: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # of the whole run
     stages: dict[str, StageSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_length(self) -> "TrainingSettings":
+        if self.minutes and (self.effort or self.max_updates):
+            raise ValueError(
+                "minutes chooses the length of training; remove effort and max_updates."
+            )
+        return self
 
 
 class UpperBoundSettings(Settings):

@@ -26,7 +26,7 @@ from fairseq_pivot.experiment.steps.translation import Translate
 from fairseq_pivot.files import shown_path
 from fairseq_pivot.installation import check_fairseq
 from fairseq_pivot.own_files import replace_own_files
-from fairseq_pivot.text.dictionary import segmented_lines, write_lines
+from fairseq_pivot.text.segmenting import segmented_lines, write_lines
 from fairseq_pivot.text.subwords import load_subwords
 
 SETTINGS, SEGMENTED = "settings.sh", "segmented"
@@ -67,6 +67,8 @@ def _check(config: Config) -> None:
         raise PivotError("the scripts use one pivot. Give a config with one, or use `run`.")
     if config.pretrained:
         raise PivotError("the scripts train every model themselves. Add pretrained=null.")
+    if config.training.minutes:
+        raise PivotError("the scripts have no time budget. Add training.minutes=null.")
     if config.variants:
         raise PivotError("the scripts use one set of settings. Add variants=null.")
 

@@ -2,21 +2,27 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairseq_pivot.evaluation.scores import check_scoring
 from fairseq_pivot.experiment.clean_text import split_texts, test_files, trials_on
+from fairseq_pivot.experiment.config import Config
 from fairseq_pivot.experiment.config_file import ConfigSource, load_config
 from fairseq_pivot.experiment.console import console
+from fairseq_pivot.experiment.estimation.budget import within_budget
 from fairseq_pivot.experiment.estimation.estimate import Estimate
+from fairseq_pivot.experiment.execution.costs import Pace
 from fairseq_pivot.experiment.execution.graph import pending
 from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.runner import require_success, run_steps
 from fairseq_pivot.experiment.execution.schedule import Schedule
 from fairseq_pivot.experiment.layout import REPORT, RESULTS
 from fairseq_pivot.experiment.outlining import outline_of, show_choices
+from fairseq_pivot.experiment.planning.methods import Method
 from fairseq_pivot.experiment.planning.plan import Plan, methods_of, split_step
+from fairseq_pivot.experiment.planning.texts import CleanText
 from fairseq_pivot.experiment.results import publishing
 from fairseq_pivot.experiment.run_folder import claimed, record_tests
 from fairseq_pivot.experiment.steps.step import in_order
@@ -52,12 +58,14 @@ def run(
         check_scoring(settings.languages.source)
     splits, machine = list(map(split_step, variants.values())), Machine.detect(settings.slurm)
     with claimed(folder):
-        plan, texts = Plan(), split_texts(splits, folder, machine)
+        plan, pace, texts = Plan(), Pace(), split_texts(splits, folder, machine)
         for (name, variant), text in zip(variants.items(), texts, strict=True):
-            plan.add(name, methods[name], trials_on(text, variant, folder, machine))
+            alone = partial(_planned, methods[name], text, folder, machine)
+            fitted = within_budget(variant, alone, folder, machine, pace)
+            plan.add(name, methods[name], trials_on(text, fitted, folder, machine))
         plan.check_stage_names()
         show_choices(plan, machine)
-        estimate = Estimate(plan, folder, machine)
+        estimate = Estimate(plan, folder, machine, pace)
         estimate.check_room()
         if dry_run:
             todo = set(pending(plan.steps, folder))
@@ -69,6 +77,15 @@ def run(
         estimate.show(dry_run=False)
         record_tests(folder, test_files(texts))
         return _carry_out(plan, folder, estimate.schedule)
+
+
+def _planned(
+    methods: Sequence[Method], text: CleanText, folder: Path, machine: Machine, config: Config
+) -> Plan:
+    plan = Plan()
+    plan.add(None, methods, trials_on(text, config, folder, machine))
+    plan.check_stage_names()
+    return plan
 
 
 def _carry_out(plan: Plan, folder: Path, schedule: Schedule) -> list[Row]:

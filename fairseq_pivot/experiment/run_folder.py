@@ -37,12 +37,22 @@ def claimed(run: Path) -> Iterator[None]:
 def kept_choices(run: Path, tokens: int, gpu: bool) -> tuple[Model, bool]:
     """The automatic model, and whether schedules are a GPU's. Other hardware changes neither."""
     manifest = _read_manifest(run)
-    # Until a training has begun nothing is at stake: a dry run may be on a cluster's login node.
-    if "gpu" not in manifest or not any(run.glob(f"{STEPS}/train.*")):
+    if "gpu" not in manifest or not _has_trained(run):
         manifest |= {"gpu": gpu, "models": {}}
     model = manifest["models"].setdefault(str(tokens), choose_model(tokens, manifest["gpu"]))
     write_json(run / MANIFEST, manifest)
     return model, manifest["gpu"]
+
+
+def kept_effort(run: Path, key: str) -> float | None:
+    """The effort that a time budget came to, for the plan and the minutes that `key` stands for."""
+    return _read_manifest(run).get("efforts", {}).get(key) if _has_trained(run) else None
+
+
+def keep_effort(run: Path, key: str, effort: float) -> None:
+    manifest = _read_manifest(run)
+    manifest.setdefault("efforts", {})[key] = effort
+    write_json(run / MANIFEST, manifest)
 
 
 def kept_revisions(run: Path) -> dict[str, str]:
@@ -71,6 +81,11 @@ def record_tests(run: Path, files: Mapping[str, Path]) -> None:
     for name in files.keys() - tested_files(run):
         (run / TESTED).mkdir(exist_ok=True)
         write_whole(run / TESTED / name, files[name].read_bytes())
+
+
+def _has_trained(run: Path) -> bool:
+    """Until then no choice is kept: a dry run may be on a cluster's login node."""
+    return any(run.glob(f"{STEPS}/train.*"))
 
 
 def _read_manifest(run: Path) -> dict[str, Any]:

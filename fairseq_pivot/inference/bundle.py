@@ -69,6 +69,7 @@ class Manifest:
     provenance: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
     pretrained: Pretrained | None = None
+    length_penalty: float = 1  # a translator's default
 
     @classmethod
     def read(cls, bundle: Path) -> "Manifest":

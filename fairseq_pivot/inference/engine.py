@@ -48,12 +48,12 @@ class Search:
     device: str
     precision: str
     shortlist: bool
-    length_penalty: float
+    length_penalty: float | None
 
     def __post_init__(self) -> None:
         if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
             raise PivotError(f"The beam size is from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}.")
-        if not 0 <= self.length_penalty <= 5:
+        if self.length_penalty is not None and not 0 <= self.length_penalty <= 5:
             raise PivotError(f"The length penalty is from 0 to 5, not {self.length_penalty}.")
         if self.threads is not None and not 1 <= self.threads <= MAX_THREADS:
             raise PivotError(f"Use from 1 to {MAX_THREADS} threads, not {self.threads}.")
@@ -104,6 +104,8 @@ class Engine:
                 "architectures with --training-text."
             )
         self._folder, self._manifest, self._search = folder.absolute(), manifest, search
+        given = search.length_penalty
+        self.length_penalty = manifest.length_penalty if given is None else given
         target = bundle.read_dictionary(folder, manifest.target_lang)
         self._model = self._open()
         # <blank> is CTranslate2's name for padding.
@@ -210,7 +212,7 @@ class Engine:
             target_prefix=[self._target_prefix] * len(batch) if forced else None,
             asynchronous=True,
             beam_size=self._search.beam_size,
-            length_penalty=self._search.length_penalty,
+            length_penalty=self.length_penalty,
             num_hypotheses=self._search.beam_size,
             max_input_length=0,
             min_decoding_length=forced + 1,

@@ -17,9 +17,10 @@ from fairseq_pivot.pretrained.conversion import write_ctranslate2
 from fairseq_pivot.pretrained.description import Description
 from fairseq_pivot.pretrained.families import ROLES, Role
 from fairseq_pivot.pretrained.network import Weights
-from fairseq_pivot.text.dictionary import count_pieces, write_dictionary
+from fairseq_pivot.text.dictionary import write_dictionary
 from fairseq_pivot.text.languages import same_language
 from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.segmenting import count_pieces
 from fairseq_pivot.text.subwords import SentencePiece, load_subwords
 
 logger = logging.getLogger(__name__)

@@ -2,9 +2,9 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,7 +29,11 @@ logger = logging.getLogger(__name__)
 
 
 class Hypothesis(NamedTuple):
-    """A translation, with its mean natural log-probability for each piece, less 1 for a repair."""
+    """A translation and its score: more is better.
+
+    With a length penalty of 1, that is the mean natural log-probability of a piece, less 1 for
+    each repair.
+    """
 
     text: str
     score: float
@@ -88,7 +92,7 @@ class Model:
     def joined(self, parts: Parts, n: int) -> list[Hypothesis]:
         """The `n` best ways to take one translation for each sentence of a line."""
         if n == len(parts) == 1 and not isinstance(parts[0], str):
-            return [Hypothesis(normalise(self._text(parts[0][0])), parts[0][0].score)]
+            return [Hypothesis(normalise(self._text(parts[0][0])), self._rank(parts[0][0]))]
         # Each way is its score and a linked list, last text first: copying would be quadratic.
         ways: list[tuple[float, Any]] = [(0, None)]
         total = 0
@@ -98,7 +102,7 @@ class Model:
                 continue
             total += (weight := len(part[0].pieces) + 1)
             ways = [
-                (score + weight * checked.score, (self._text(checked), rest))
+                (score + weight * self._rank(checked), (self._text(checked), rest))
                 for score, rest in ways
                 for checked in part
             ]
@@ -147,12 +151,18 @@ class Model:
         sound = 0
         for pieces, score in zip(result.hypotheses, result.scores, strict=True):
             own_numbers = self._is_public and self._is_last
-            found.append(
-                Checked(segment, pieces, score, self._decode, self._is_public, own_numbers)
-            )
+            mean = score * self._length_bonus(pieces)
+            found.append(Checked(segment, pieces, mean, self._decode, self._is_public, own_numbers))
             if (sound := sound + (not found[-1].faults)) == n:
                 break
-        return heapq.nlargest(n, found, key=attrgetter("score")) if len(found) > 1 else found
+        return heapq.nlargest(n, found, key=self._rank) if len(found) > 1 else found
+
+    def _rank(self, checked: Checked) -> float:
+        return checked.score / self._length_bonus(checked.pieces)
+
+    def _length_bonus(self, pieces: Sequence[str]) -> float:
+        """What the length penalty divides the mean log-probability by."""
+        return float((len(pieces) + 1) ** (self._engine.length_penalty - 1))
 
     def _text(self, checked: Checked) -> str:
         in_capitals = checked.segment.in_capitals

@@ -35,6 +35,7 @@ class Translator:
         shortlist: Score only the pieces that the input calls for. That is faster, but they are
             pooled over a batch, so a line's translation can then depend on its neighbours.
         length_penalty: A score is divided by the length to this power; more gives longer text.
+            By default each bundle's own.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class Translator:
         device: str = "auto",
         precision: str = "auto",
         shortlist: bool = False,
-        length_penalty: float = 1,
+        length_penalty: float | None = None,
     ) -> None:
         if not bundles:
             raise PivotError("Name a bundle to translate with.")

@@ -1,15 +1,11 @@
-"""Segmented text and the dictionary that fairseq reads beside it."""
+"""The dictionary that fairseq reads beside segmented text."""
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
-from fairseq_pivot.text import stand_ins
-from fairseq_pivot.text.normalise import normalise
-from fairseq_pivot.text.subwords import Subwords
 
 MAX_UNKNOWN_SHARE = 0.2
 # Scripts with hundreds or thousands of letters: Ethiopic, Canadian syllabics, kana, Han, Yi, Vai
@@ -20,53 +16,6 @@ LARGE_SCRIPT_LETTER = re.compile(
 )
 # A small text in such a script lacks many of its letters, so more unknown pieces are normal.
 MAX_LARGE_SCRIPT_SHARE = 0.6
-_BATCH_LINES = 10_000
-
-
-def normalised_lines(texts: Iterable[Path]) -> Iterator[str]:
-    for text in texts:
-        with text.open(encoding="utf-8", newline="\n") as lines:
-            yield from (normalise(line.removesuffix("\n")) for line in lines)
-
-
-def segmented_lines(subwords: Subwords, texts: Iterable[Path]) -> Iterator[list[str]]:
-    """The pieces of each line of `texts`."""
-    lines = normalised_lines(texts)
-    while batch := list(islice(lines, _BATCH_LINES)):
-        yield from subwords.encode(batch)
-
-
-def segmented_pairs(
-    sides: Sequence[Sequence[Path]],
-    subwords: Sequence[Subwords],
-    dictionaries: Sequence[Container[str]],
-) -> Iterator[tuple[list[str], list[str]]]:
-    """The pieces of each training pair, with the stand-ins that both dictionaries hold.
-
-    Each argument has the source's entry, then the target's. A side is files of raw text.
-    """
-    source, target = sides
-    pairs: Iterator[tuple[str, str]] = zip(
-        normalised_lines(source), normalised_lines(target), strict=True
-    )
-    if learnt := stand_ins.StandIns(*dictionaries):
-        names = stand_ins.rare_capitalised_words(normalised_lines(dict.fromkeys(source)))
-        pairs = learnt.in_pairs(pairs, names)
-    while batch := list(islice(pairs, _BATCH_LINES)):
-        sources, targets = (
-            map(stand_ins.apart, model.encode(lines)) if learnt else model.encode(lines)
-            for model, lines in zip(subwords, zip(*batch, strict=True), strict=True)
-        )
-        yield from zip(sources, targets, strict=True)
-
-
-def count_pieces(subwords: Subwords, texts: Iterable[Path]) -> Counter[str]:
-    return Counter(chain.from_iterable(segmented_lines(subwords, texts)))
-
-
-def write_lines(lines: Iterable[list[str]], out: Path) -> None:
-    with out.open("w", encoding="utf-8", newline="\n") as sink:
-        sink.writelines(" ".join(pieces) + "\n" for pieces in lines)
 
 
 def read_dictionary(path: Path) -> Counter[str]:

@@ -4,8 +4,10 @@ import io
 import logging
 import random
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
+from itertools import chain
 from pathlib import Path
 
 from fairseq_pivot.errors import PivotError
@@ -80,8 +82,11 @@ def _learn_pieces(lines: list[str], size: int, algorithm: str) -> tuple[bytes, i
     # in training, and so are not in fairseq's dictionary.
     most = fewest + sum(map(len, lines)) // _CHARACTERS_PER_PIECE
     model = io.BytesIO()  # a file name would be recorded in the model
+    # BPE needs no more than how often each word occurs, which is far less to read.
+    words = Counter(chain.from_iterable(map(str.split, lines))) if algorithm == "bpe" else {}
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines),
+        sentence_iterator=iter([f"{word}\t{count}" for word, count in words.items()] or lines),
+        input_format="tsv" if words else "text",
         model_writer=model,
         model_type=algorithm,
         vocab_size=min(max(size, fewest), most),

@@ -7,8 +7,8 @@ A model has learnt those that both of its dictionaries hold.
 import random
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import cycle, takewhile
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain, cycle, filterfalse, takewhile
 
 from fairseq_pivot.text.protected import Kind, Span, digit_groups, find_items
 from fairseq_pivot.text.subwords import Subwords
@@ -52,14 +52,14 @@ class StandIns:
         return self._others * (not kind.is_markup)
 
     def in_pairs(
-        self, pairs: Iterable[tuple[str, str]], rare: Container[str], seed: int = 1
+        self, pairs: Iterable[tuple[str, str]], rare: Set[str], seed: int = 1
     ) -> Iterator[tuple[str, str]]:
         """Training pairs with a stand-in for each item, or `rare` name, that both sides hold."""
         draw = random.Random(seed).random
         for source, target in pairs:
             yield (source, target) if draw() < RAW_SHARE else self._in_pair(source, target, rare)
 
-    def _in_pair(self, source: str, target: str, rare: Container[str]) -> tuple[str, str]:
+    def _in_pair(self, source: str, target: str, rare: Set[str]) -> tuple[str, str]:
         if not (spans := _items_and_names(source, rare)):
             return source, target
         copies: dict[object, deque[Span]] = defaultdict(deque)
@@ -88,7 +88,9 @@ def learnable(texts: Mapping[str, Sequence[str]]) -> dict[str, dict[str, int]]:
                 for span in _items_and_names(line, names)
                 if not span.kind.is_markup and not _is_digit(line[span.start : span.end])
             ]
-            counts[language].update(FOR_NUMBERS[: sum(kinds)] + FOR_OTHERS[: kinds.count(False)])
+            if kinds:
+                called = FOR_NUMBERS[: sum(kinds)] + FOR_OTHERS[: kinds.count(False)]
+                counts[language].update(called)
     fewest, enough = _NEEDED_LINES
     calling = sum(own[FOR_NUMBERS[0]] + own[FOR_OTHERS[0]] for own in counts.values())
     is_common = calling >= min(_NEEDED_SHARE * sum(map(len, texts.values())), enough * len(texts))
@@ -120,8 +122,13 @@ def apart(pieces: list[str]) -> list[str]:
 
 
 def rare_capitalised_words(lines: Iterable[str]) -> set[str]:
-    counts = Counter(word for line in lines for word in WORD.findall(line) if word[0].isupper())
-    return {word for word, count in counts.items() if count < RARE_NAME and len(word) > 1}
+    counts = Counter[str]()
+    for token, count in Counter(
+        filterfalse(str.islower, chain.from_iterable(map(str.split, lines)))
+    ).items():
+        for word in WORD.findall(token):
+            counts[word] += count * word[0].isupper()
+    return {word for word, count in counts.items() if 0 < count < RARE_NAME and len(word) > 1}
 
 
 def replaced(line: str, replacements: Mapping[Span, str]) -> str:
@@ -134,8 +141,13 @@ def replaced(line: str, replacements: Mapping[Span, str]) -> str:
     return "".join(parts) + line[done:]
 
 
-def _items_and_names(line: str, names: Container[str]) -> list[Span]:
+def _items_and_names(line: str, names: Set[str]) -> list[Span]:
     spans = find_items(line)
+    # Most lines have neither. Only a word with a capital can be a name.
+    if not spans and names.isdisjoint(
+        WORD.findall(" ".join(filterfalse(str.islower, line.split())))
+    ):
+        return spans
     rest = replaced(line, {span: " " * (span.end - span.start) for span in spans})
     spans += (Span(*word.span(), Kind.NAME) for word in WORD.finditer(rest) if word[0] in names)
     return sorted(spans, key=lambda span: span.start)

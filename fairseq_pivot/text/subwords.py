@@ -62,6 +62,10 @@ class Subwords(ABC):
     def merged_pieces(self) -> list[str]:
         """What each BPE merge makes, in the order of learning. A unigram model has none."""
 
+    def splits_each_word_alone(self) -> bool:
+        """Whether a line's pieces are always those of its words, one after the other."""
+        return True
+
     def save(self, folder: Path) -> None:
         """Write the one file that `load_subwords(folder)` needs."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -121,6 +125,11 @@ class SentencePiece(Subwords):
         if not all(score.is_integer() for score in self._model.get_score(ids)):  # BPE's are ranks
             return []
         return [piece for piece in self._model.id_to_piece(ids) if len(piece) > 1]
+
+    def splits_each_word_alone(self) -> bool:
+        pieces = self._model.id_to_piece(list(range(len(self._model))))
+        marks_the_first = self._model.normalize("a").startswith(WORD_START)
+        return marks_the_first and not any(WORD_START in piece[1:] for piece in pieces)
 
 
 class _Codes(Subwords):

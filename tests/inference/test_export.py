@@ -10,8 +10,8 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.bundle import Manifest, add_scores
 from fairseq_pivot.inference.export import export_bundle
 from fairseq_pivot.inference.subword_check import fits_dictionary, fits_text, has_further_merges
-from fairseq_pivot.text.dictionary import count_pieces, segmented_lines, write_lines
 from fairseq_pivot.text.learning import learn_subwords
+from fairseq_pivot.text.segmenting import count_pieces, segmented_lines, write_lines
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import RECORD_KEY, Checkpoint

@@ -1,6 +1,6 @@
 import pytest
 
-from fairseq_pivot.text import dictionary, stand_ins
+from fairseq_pivot.text import segmenting, stand_ins
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.stand_ins import FOR_NUMBERS, FOR_OTHERS, STAND_IN, StandIns
@@ -44,13 +44,13 @@ def test_segmented_pairs_hold_only_pieces_of_the_dictionary(tmp_path, kind):
     lines = [f"open file {n}, then (%s) or {n + 1} {{name}}" for n in range(100, 200)]
     (text := tmp_path / "text").write_text("".join(f"{line}\n" for line in lines))
     model = learn_subwords([text], tmp_path, SubwordSettings(kind=kind, size=40), 1)
-    known = dictionary.count_pieces(model, [text])
+    known = segmenting.count_pieces(model, [text])
     known += stand_ins.dictionary_entries(model, stand_ins.learnable({"en": lines})["en"])
-    pairs = list(dictionary.segmented_pairs([[text], [text]], [model] * 2, [known] * 2))
+    pairs = list(segmenting.segmented_pairs([[text], [text]], [model] * 2, [known] * 2))
     assert all(source == target for source, target in pairs)
-    pieces = {piece for source, _ in pairs for piece in source}
+    pieces = {piece for source, _ in pairs for piece in source.split()}
     assert set(filter(STAND_IN.search, pieces)) <= known.keys()
-    texts = [model.decode(source) for source, _ in pairs]
+    texts = [model.decode(source.split()) for source, _ in pairs]
     coded = "open file {}, then ({}) or {} {}".format(*(ALL[n] for n in (0, 8, 1, 9)))
     assert texts.count(coded) > 70
     assert all(text in (line, coded) for text, line in zip(texts, lines, strict=True))

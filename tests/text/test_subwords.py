@@ -13,16 +13,11 @@ from subword_nmt.apply_bpe import BPE
 
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.text import learning
-from fairseq_pivot.text.dictionary import (
-    check_unknown_share,
-    count_pieces,
-    segmented_lines,
-    write_dictionary,
-    write_lines,
-)
+from fairseq_pivot.text.dictionary import check_unknown_share, write_dictionary
 from fairseq_pivot.text.learning import learn_subwords
 from fairseq_pivot.text.marks import SPECIALS
 from fairseq_pivot.text.normalise import normalise
+from fairseq_pivot.text.segmenting import count_pieces, segmented_lines, write_lines
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
 
@@ -262,3 +257,29 @@ def test_encoding_imports_nothing_heavy(model):
         "print(*{'pydantic', 'torch', 'fairseq'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, model.path]).strip() == b""
+
+
+def test_a_text_is_split_word_by_word_as_its_lines_would_be(model, tmp_path):
+    assert_split_as_lines(model, tmp_path)
+
+
+@pytest.mark.parametrize("option", ["split_by_whitespace", "add_dummy_prefix"])
+def test_a_model_that_looks_across_spaces_gets_whole_lines(tmp_path, option):
+    with (tmp_path / "own.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sentences(200, extra=["de la"])),
+            model_writer=file,
+            model_type="bpe",
+            vocab_size=100,
+            minloglevel=2,
+            **{option: False},
+        )
+    assert_split_as_lines(load_subwords(tmp_path / "own.model"), tmp_path)
+
+
+def assert_split_as_lines(model, folder):
+    lines = ["", "x" * 99, *sentences(30, seed=5, extra=["de la", *AWKWARD])]
+    (text := folder / "lines").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    expected = model.encode(list(map(normalise, lines)))
+    assert list(segmented_lines(model, [text])) == expected
+    assert count_pieces(model, [text]) == Counter(piece for line in expected for piece in line)

@@ -10,8 +10,8 @@ from fairseq_pivot.experiment.steps.bundles import Export
 from fairseq_pivot.experiment.steps.step import File, Step, threads
 from fairseq_pivot.files import read_written_lines, write_whole
 from fairseq_pivot.inference import bundle
-from fairseq_pivot.text.dictionary import write_lines
 from fairseq_pivot.text.marks import is_text
+from fairseq_pivot.text.segmenting import write_lines
 from fairseq_pivot.text.tags import is_language_tag
 
 ANCHORS = "anchors"
@@ -68,9 +68,8 @@ class ExportAdapted(Export):
                 (new / name).unlink(missing_ok=True)
         earlier, own = bundle.Manifest.read(old), bundle.Manifest.read(new)
         limits = "max_source_pieces", "length_ratio"
-        replace(
-            own, **{key: max(getattr(earlier, key), getattr(own, key)) for key in limits}
-        ).write(new)
+        widest = {key: max(getattr(earlier, key), getattr(own, key)) for key in limits}
+        replace(own, length_penalty=earlier.length_penalty, **widest).write(new)
 
 
 def _joined_words(words: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from fairseq_pivot.experiment.console import console, rough_duration
 from fairseq_pivot.experiment.estimation.amounts import Amounts
 from fairseq_pivot.experiment.estimation.measuring import measure
 from fairseq_pivot.experiment.estimation.step_costs import IMPORT_SECONDS, StepCosts
-from fairseq_pivot.experiment.execution.costs import TEXT, Cost
+from fairseq_pivot.experiment.execution.costs import TEXT, Cost, Pace
 from fairseq_pivot.experiment.execution.graph import pending
 from fairseq_pivot.experiment.execution.machine import Machine
 from fairseq_pivot.experiment.execution.schedule import OWN_MEMORY, Outlook, Schedule
@@ -28,13 +28,14 @@ _COPIES_ON_A_GPU = 3  # of the weights, at the least
 class Estimate:
     """What is left of a plan, on one machine."""
 
-    def __init__(self, plan: Plan, run: Path, machine: Machine) -> None:
+    def __init__(self, plan: Plan, run: Path, machine: Machine, pace: Pace | None = None) -> None:
+        """`pace` is what is known of the machine. A measurement adds to it."""
         models = {m.located for entry in plan.entries for m in entry.trial.pretrained.values()}
         weights = {model.identity: model.weight_bytes for model in models if model.is_public}
         self._run, self._machine, self._steps = run, machine, pending(plan.steps, run)
         self._costs = StepCosts(Amounts(run), weights, machine)
         costs = {step: self._costs.of(step) for step in self._steps}
-        self.schedule = Schedule(in_order(plan.steps), machine, costs)
+        self.schedule = Schedule(in_order(plan.steps), machine, costs, pace)
         self._updates = {step: updates_made(step, run) for step in self._steps}
         self._unmeasured = self._outlook()
 
@@ -57,6 +58,14 @@ class Estimate:
                 f"disk has {shown_bytes(free)} free. Make room, or choose another --out."
             )
 
+    def measure(self) -> bool:
+        """Time this machine at the plan's kinds of work. Returns whether that went well."""
+        return measure(self._steps, self._run, self.schedule, self._costs)
+
+    @property
+    def seconds(self) -> float:
+        return self._outlook().seconds
+
     def show(self, dry_run: bool) -> None:
         """Measure this machine, and print the estimate. A short run just starts."""
         machine, outlook = self._machine, self._unmeasured
@@ -72,8 +81,7 @@ class Estimate:
             return
         time = "under a minute"
         if outlook.seconds > _BRIEF_DRY_RUN:
-            console.print("Timing this machine on a sample of the text.")
-            measured = measure(self._steps, self._run, self.schedule, self._costs)
+            measured = self.measure()
             outlook = self._outlook()
             time = f"about {rough_duration(outlook.seconds)}" if measured else "an unknown time"
         console.print(

@@ -33,31 +33,35 @@ _NEGLIGIBLE = 0.03  # of a run's time
 
 def measure(steps: Sequence[Step], run: Path, schedule: Schedule, costs: StepCosts) -> bool:
     """Set the pace of `schedule` for `steps`. Returns whether every pilot came through."""
+    if not (trials := list(_worth_timing(steps, schedule))):
+        return True
+    console.print("Timing this machine on a sample of the text.")
     scratch = run.absolute() / _SCRATCH
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     try:
         with closing(LocalExecutor(scratch, fork=not schedule.machine.gpus)) as executor:
             pilots = _Pilots(scratch, executor, schedule, costs, sum(bool(s.work) for s in steps))
-            timed = [pilots.time(*trial) for trial in list(_worth_timing(steps, schedule))]
+            timed = [pilots.time(*trial) for trial in trials]
             return all(timed)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _worth_timing(steps: Sequence[Step], schedule: Schedule) -> Iterator[tuple[Step, Resources]]:
-    """The longest step of each kind of work, at that kind's fewest and most threads."""
+    """The longest step of each kind of work, at that kind's fewest and most threads, if untimed."""
     seconds = {step: schedule.seconds(step, schedule.resources(step)) for step in steps}
     negligible = _NEGLIGIBLE * sum(seconds.values())
     groups: dict[str, dict[Resources, list[Step]]] = defaultdict(lambda: defaultdict(list))
     for step in steps:
         if step.work:
             groups[_model_work(schedule.costs[step])][schedule.resources(step)].append(step)
-    for group in groups.values():
+    for kind, group in groups.items():
         weighty = [key for key in group if sum(map(seconds.__getitem__, group[key])) > negligible]
         weighty.sort(key=lambda resources: resources.threads)
         for resources in dict.fromkeys(weighty[:1] + weighty[-1:]):
-            yield max(group[resources], key=seconds.__getitem__), resources
+            if not schedule.pace.knows(kind, resources):
+                yield max(group[resources], key=seconds.__getitem__), resources
 
 
 def _model_work(cost: Cost) -> str:

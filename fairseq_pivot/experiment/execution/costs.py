@@ -48,6 +48,9 @@ class Pace:
         threads = _threads(kind, resources)
         self.measured.setdefault(kind, {})[threads] = seconds / reference * _speed_up(threads)
 
+    def knows(self, kind: str, resources: Resources) -> bool:
+        return _threads(kind, resources) in self.measured.get(kind, {})
+
     def seconds(self, cost: Cost, resources: Resources) -> float:
         total = 0.0
         for kind, reference in cost.seconds.items():

@@ -30,9 +30,13 @@ class Schedule:
     """Shares this machine's cores, memory and GPUs, or a cluster's queue, among a plan's steps."""
 
     def __init__(
-        self, plan: Sequence[Step], machine: Machine, costs: Mapping[Step, Cost] | None = None
+        self,
+        plan: Sequence[Step],
+        machine: Machine,
+        costs: Mapping[Step, Cost] | None = None,
+        pace: Pace | None = None,
     ) -> None:
-        self.machine, self.pace = machine, Pace()
+        self.machine, self.pace = machine, pace or Pace()
         self.costs = costs or {step: Cost.rough(step) for step in plan}
         self._threads = share_cores(plan, machine.cores)
         ahead = longest_chains(plan, {step: step.work for step in plan})

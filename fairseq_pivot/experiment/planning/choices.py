@@ -148,7 +148,7 @@ def _given(layers: Iterable[StageSettings | None]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     flags: list[str] = []
     for layer in filter(None, layers):
-        given |= layer.model_dump(exclude_none=True, exclude={"stages"})
+        given |= layer.model_dump(exclude_none=True, exclude={"stages", "minutes"})
         for word in layer.flags:
             flags.append(word)
             # A flag that has a setting counts as that setting, so that stages can scale it.

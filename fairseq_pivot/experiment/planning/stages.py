@@ -72,6 +72,8 @@ def export(encoder: Stage, decoder: Stage, adapter: bool, name: str | None) -> E
     provenance = {"pairs": {**encoder.corpora, **decoder.corpora}, "seed": decoder.step.seed}
     if pretrained := origins([encoder.step, decoder.step]):
         provenance["pretrained"] = pretrained
+    valid = decoder.segmented.valid
+    is_ours_alone = encoder == decoder and not decoder.model.public
     return Export(
         label=f"model.{name or decoder.step.stage}.{source}-{target}",
         source=source,
@@ -84,6 +86,7 @@ def export(encoder: Stage, decoder: Stage, adapter: bool, name: str | None) -> E
         training_text=text,
         earlier_source_texts=tuple(file for file in earlier if not text or file != text[0]),
         adapter_data=encoder.step.data if adapter else None,
+        valid=valid.sides if is_ours_alone and not valid.tag else None,
         provenance=provenance,
     )
 

@@ -7,7 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from fairseq_pivot.experiment.layout import BUNDLE
-from fairseq_pivot.experiment.steps.step import File, Step, paths
+from fairseq_pivot.experiment.steps.step import File, Step, paths, threads
+from fairseq_pivot.experiment.steps.subwords import Side
+from fairseq_pivot.experiment.steps.translation import read_side
 
 
 class BundleStep(Step):
@@ -34,11 +36,13 @@ class Export(BundleStep):
     training_text: tuple[File, File] | None = None  # segmented, for the shortlist
     earlier_source_texts: tuple[File, ...] = ()  # what else the encoder has learnt to read
     adapter_data: File | None = None
+    valid: tuple[Side, Side] | None = None  # raw text, on which to choose the length penalty
     provenance: dict[str, Any]
 
     def run(self) -> None:
         import fairseq_pivot.tasks  # noqa: F401
         from fairseq_pivot.inference.export import export_bundle
+        from fairseq_pivot.inference.length_penalty import choose_length_penalty
         from fairseq_pivot.transfer.joining import join
 
         shutil.rmtree(BUNDLE, ignore_errors=True)  # in a replay
@@ -57,3 +61,6 @@ class Export(BundleStep):
             earlier_source_texts=paths(self.earlier_source_texts),
         )
         joined.unlink(missing_ok=True)
+        if self.valid:
+            sources, references = (list(read_side(side)) for side in self.valid)
+            choose_length_penalty(Path(BUNDLE), sources, references, threads())

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from fairseq_pivot.experiment.steps.step import PLUGIN, File, Frozen, Resources, Step, paths
-from fairseq_pivot.text import dictionary, stand_ins
+from fairseq_pivot.text import dictionary, segmenting, stand_ins
 from fairseq_pivot.text.learning import learn_subwords, sample_lines
 from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
@@ -44,10 +44,10 @@ class LearnSubwords(Step):
             }
         )
         for language, files in self.train.items():
-            known = dictionary.count_pieces(model, paths(files))
+            known = segmenting.count_pieces(model, paths(files))
             known += stand_ins.dictionary_entries(model, learnable[language])
             dictionary.write_dictionary(known, Path(dictionary_name(language)))
-            wanted = dictionary.count_pieces(model, paths(self.valid.get(language, ())))
+            wanted = segmenting.count_pieces(model, paths(self.valid.get(language, ())))
             dictionary.check_unknown_share(wanted, known, f"the {language} validation text")
 
 
@@ -90,14 +90,13 @@ class Segment(Step):
             with files[0].open("wb") as source, files[1].open("wb") as target:
                 for part in parts:
                     sides = [paths(side) * part.repeats for side in part.sides]
-                    tag = [part.tag] if part.tag else []
-                    for pieces, others in dictionary.segmented_pairs(sides, models, dictionaries):
-                        source.write(f"{' '.join(tag + pieces)}\n".encode())
-                        target.write(f"{' '.join(others)}\n".encode())
+                    tag = f"{part.tag} " if part.tag else ""
+                    for pieces, others in segmenting.segmented_pairs(sides, models, dictionaries):
+                        source.write(f"{tag}{pieces}\n".encode())
+                        target.write(f"{others}\n".encode())
         for language, known in zip(self.languages, dictionaries, strict=True):
             # Tags, and pieces of plain text, which has no say in the subwords.
-            with Path(f"train.{language}").open(encoding="utf-8", newline="\n") as text:
-                known.update(piece for line in text for piece in line.split() if piece not in known)
+            known.update(segmenting.pieces_in(Path(f"train.{language}")) - known.keys())
             dictionary.write_dictionary(known, Path(dictionary_name(language)))
 
 
