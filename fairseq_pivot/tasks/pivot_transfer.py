@@ -181,6 +181,8 @@ class PivotTransferTask(TranslationTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> StepResult:
+        if self.loop:
+            self.loop.cores.look()
         if self.denoising:
             sample = self.denoising.with_noise(sample)
         if tuned_step := self.loop and self.loop.tuned_step:

@@ -24,6 +24,7 @@ from fairseq_pivot.training import muon, schedule
 from fairseq_pivot.training.divergence import divergence_error, stop_on_divergence
 from fairseq_pivot.training.graphed.step import GraphedStep
 from fairseq_pivot.training.pretrained.step import PretrainedStep
+from fairseq_pivot.training.tuned.sharing import CoreSharing
 from fairseq_pivot.training.tuned.step import TunedStep
 from fairseq_pivot.training.updates import speed_up
 from fairseq_pivot.transfer.checkpoint import Record
@@ -45,6 +46,7 @@ class Loop:
         self.record = record
         self.tuned_step: TunedStep | PretrainedStep | None = None
         self.graphed_step: GraphedStep | None = None
+        self.cores = CoreSharing()
         # fairseq calls this once, with the trainer, before the optimizer exists.
         checkpoint_utils.load_checkpoint = self._load_checkpoint
 
