@@ -20,7 +20,7 @@ from fairseq_pivot.corpus.settings import Code, DataSettings, Languages
 from fairseq_pivot.settings import Settings
 from fairseq_pivot.text.settings import SubwordSettings
 
-Model = Literal["tiny", "low_resource", "base", "lstm"]
+Model = Literal["compact", "tiny", "low_resource", "base", "lstm"]
 
 # A list may be given as its only item, and holds nothing twice.
 _Listed = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])

@@ -1,4 +1,4 @@
-"""Three sizes of fairseq's pre-norm `transformer`, and its `lstm`. Decoders are tied."""
+"""Four sizes of fairseq's pre-norm `transformer`, and its `lstm`. Decoders are tied."""
 
 from argparse import Namespace
 from importlib.util import find_spec
@@ -46,9 +46,15 @@ def low_resource(args: Namespace) -> None:
     _transformer(args, "pivot_transfer", **dropouts)
 
 
+@register_model_architecture("transformer", "pivot_transfer_compact")
+def compact(args: Namespace) -> None:
+    """For CPUs and small corpora. It is as large as the tiny model, but wider and shallower."""
+    _transformer(args, "pivot_transfer_compact", dropout=0.1)
+
+
 @register_model_architecture("transformer", "pivot_transfer_tiny")
 def tiny(args: Namespace) -> None:
-    """For CPUs and small corpora."""
+    """The thesis's depth at half its width."""
     _transformer(args, "pivot_transfer_tiny", dropout=0.15)
 
 

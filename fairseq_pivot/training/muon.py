@@ -20,8 +20,9 @@ from fairseq_pivot.training.tuned.hardware import has_bf16
 from fairseq_pivot.transfer.checkpoint import ROW_PER_TOKEN
 
 NAME = "muon"
-_QUINTIC = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+# Each takes a singular value s to as + bs^3 + cs^5, as near to 1 as it can (Amsel et al. 2025, "The
+# Polar Express"). These three take every value between 0.012 and 1 to within 0.24 of 1.
+_QUINTICS = ((7.8659, -21.9975, 15.6024), (3.495, -2.5206, 0.4826), (2.5316, -1.8124, 0.4092))
 _ADAM_RMS = 0.2  # of a typical Adam update
 
 
@@ -41,12 +42,13 @@ def mark_matrices(model: nn.Module) -> None:
 def orthogonalised(matrices: Tensor) -> Tensor:
     """Bring each matrix's singular values near 1. matrices: count x rows x columns."""
     tall = matrices.size(1) > matrices.size(2)
-    x = matrices.mT if tall else matrices
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    x = x.to(torch.bfloat16 if x.is_cuda or has_bf16() else x.dtype).contiguous()
-    a, b, c = _QUINTIC
-    for _ in range(_ITERATIONS):
+    x = matrices.to(torch.bfloat16 if matrices.is_cuda or has_bf16() else matrices.dtype)
+    x = x.mT.contiguous() if tall else x
+    for step, (a, b, c) in enumerate(_QUINTICS):
         gram = x @ x.mT
+        if not step:  # the Gram matrix's norm bounds the largest value more tightly than x's own
+            scale = (1.03 * gram.float().norm(dim=(1, 2), keepdim=True) + 1e-20).rsqrt().to(x.dtype)
+            gram, x = gram * scale.square(), x * scale
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return (x.mT if tall else x).to(matrices.dtype)
 
@@ -74,7 +76,8 @@ class BatchedMuon(torch.optim.AdamW):
             torch._foreach_add_(matrices, list(updates), alpha=-rate)
             for matrix in matrices:
                 matrix.grad = None  # so that Adam passes over it
-        torch._foreach_mul_([p.grad for p in group["params"] if p.grad is not None], factor)
+        if others := [p.grad for p in group["params"] if p.grad is not None]:
+            torch._foreach_mul_(others, factor)
         super().step()
 
 

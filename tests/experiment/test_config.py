@@ -80,7 +80,7 @@ def test_the_configs_that_we_ship_load(path):
 def test_choices_grow_with_the_data(gpu):
     sizes = [10**n for n in range(2, 10)]
     models = [choose_model(tokens, gpu) for tokens in sizes]
-    assert list(dict.fromkeys(models)) == ["tiny", "low_resource", "base"][: 2 + gpu]
+    assert list(dict.fromkeys(models)) == ["compact", "low_resource", "base"][: 2 + gpu]
     assert [choose_subword_size(n) for n in sizes] == sorted(map(choose_subword_size, sizes))
     seen = []
     for tokens, model in zip(sizes, models, strict=True):
@@ -89,6 +89,17 @@ def test_choices_grow_with_the_data(gpu):
         seen.append(schedule.max_updates * schedule.batch_tokens)
         assert seen[-1] > 3 * tokens
     assert seen == sorted(seen)
+
+
+def test_a_longer_training_gets_more_dropout_and_larger_batches():
+    short, usual, long = (
+        choose_hyperparameters(
+            "direct", 250_000, MODELS["compact"], False, TrainingSettings(effort=e)
+        )
+        for e in (0.2, 1, 9)
+    )
+    assert 0 < short.dropout < usual.dropout < long.dropout == 0.3
+    assert short.batch_tokens == usual.batch_tokens < long.batch_tokens
 
 
 def test_a_stage_setting_wins_and_flags_add_up():
@@ -124,7 +135,7 @@ def test_the_cooldown_stays_short_and_gentle_whatever_is_set_for_its_parent(give
     parent, end = chosen("combined"), chosen("cooldown")
     assert (parent.max_updates, parent.learning_rate, parent.dropout) == (4000, 0.02, 0.3)
     assert (end.max_updates, end.learning_rate, end.dropout) == (400, 0.003, 0.05)
-    assert (end.warmup_updates, end.flags) == (60, ())
+    assert (end.warmup_updates, end.flags) == (80, ())
     assert chosen("cooldown", stages={"cooldown": {"max_updates": 7}}).max_updates == 7
 
 
@@ -158,7 +169,7 @@ variants:
 
 
 def test_other_hardware_changes_no_choice(tmp_path):
-    assert kept_choices(tmp_path, 2 * 10**6, gpu=False) == ("tiny", False)  # a dry run
+    assert kept_choices(tmp_path, 2 * 10**6, gpu=False) == ("compact", False)  # a dry run
     assert kept_choices(tmp_path, 2 * 10**6, gpu=True) == ("low_resource", True)
     (tmp_path / "steps/train.direct").mkdir(parents=True)
     assert kept_choices(tmp_path, 2 * 10**6, gpu=False) == ("low_resource", True)

@@ -47,7 +47,7 @@ def test_transfer_beats_direct(finished):
 
 def test_the_output_says_what_was_picked_and_ends_with_a_table(finished, toy_text):
     output = (finished.parent / "output.txt").read_text()
-    assert "Model: tiny, chosen for this data and hardware" in output
+    assert "Model: compact, chosen for this data and hardware" in output
     assert "frozen_encoder en-de: 300 updates of 512 tokens" in output
     assert "source: " + (toy_text / "test.fr").read_text().splitlines()[0] in output
     for method, row in results(finished).items():

@@ -25,6 +25,7 @@ def translations(output):
     ("arch", "shape"),
     [
         ("pivot_transfer", (3, 256, 2048, 8, 0.3)),
+        ("pivot_transfer_compact", (2, 160, 256, 4, 0.1)),
         ("pivot_transfer_tiny", (3, 128, 512, 4, 0.15)),
         ("pivot_transfer_base", (6, 512, 2048, 8, 0.1)),
     ],

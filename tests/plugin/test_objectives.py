@@ -103,7 +103,8 @@ def test_denoising_needs_the_target_language_in_the_source_dictionary():
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (16, 64), (64, 16)])
-def test_muons_update_is_that_of_torchs_own(shape):
+def test_muons_update_is_that_of_torchs_own(shape, monkeypatch):
+    monkeypatch.setattr(muon, "_QUINTICS", [(3.4445, -4.7750, 2.0315)] * 5)
     torch.manual_seed(1)
     ours, theirs = (torch.nn.Parameter(start.clone()) for start in [torch.randn(shape)] * 2)
     ours.param_group = muon.NAME
@@ -117,6 +118,16 @@ def test_muons_update_is_that_of_torchs_own(shape):
         for optimizer in optimizers:
             optimizer.step()
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0.01)
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e4])
+@pytest.mark.parametrize("shape", [(32, 32), (16, 64), (64, 16)])
+def test_muon_brings_singular_values_near_one_and_keeps_their_directions(shape, size):
+    torch.manual_seed(1)
+    left, values, right = torch.linalg.svd(torch.randn(3, *shape), full_matrices=False)
+    values = size * torch.logspace(0, -1.3, values.size(1))
+    found = muon.orthogonalised(left * values @ right)
+    assert torch.linalg.matrix_norm(found - left @ right, 2).max() < 0.35
 
 
 def test_a_training_with_both_learns_and_resumes_to_the_same_model(toy, tmp_path):

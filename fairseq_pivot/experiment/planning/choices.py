@@ -24,6 +24,7 @@ class ModelDefaults(NamedTuple):
 
 
 MODELS: dict[Model, ModelDefaults] = {
+    "compact": ModelDefaults("pivot_transfer_compact", 4e-3, 1024, 1, small=True),
     "tiny": ModelDefaults("pivot_transfer_tiny", 4e-3, 2048, 1, small=True),
     "low_resource": ModelDefaults("pivot_transfer", 1.6e-3, 2048, 5),
     "base": ModelDefaults("pivot_transfer_base", 1e-3, 8192, 25),
@@ -34,7 +35,6 @@ MODELS: dict[Model, ModelDefaults] = {
 class StageDefaults(NamedTuple):
     effort: float = 1  # a factor on the updates of a linear schedule
     rate: float = 1  # a factor on the peak rate
-    dropout: float | None = None  # of a small model with Muon
     ends: str | None = None  # the stage that this is the short, gentle end of
 
 
@@ -44,8 +44,8 @@ STAGES = {
     **dict.fromkeys(("source_pivot", "pivot_target", "target_pivot"), StageDefaults()),
     **dict.fromkeys(("denoising", "frozen_encoder"), StageDefaults()),
     "pivot_source": StageDefaults(effort=0.6),
-    "combined": StageDefaults(effort=2, dropout=0.25),
-    "cooldown": StageDefaults(effort=0.1, rate=0.15, dropout=0.05, ends="combined"),
+    "combined": StageDefaults(effort=2),
+    "cooldown": StageDefaults(effort=0.1, rate=0.15, ends="combined"),
     "finetune": StageDefaults(rate=0.25),
     "adaptation": StageDefaults(rate=0.25),
     "pretrained_tuned": StageDefaults(effort=2.5, rate=0.25),
@@ -53,6 +53,8 @@ STAGES = {
 # Of the settings for all stages, only these suit a public model too.
 _FOR_PUBLIC_MODELS = ("effort", "max_updates", "batch_tokens", "validate_every")
 _TINY_PARAMETERS = 4e6
+_MOST_SMALL_UPDATES = 4000
+_GENTLE_DROPOUT = 0.05  # the most in a stage's short end
 _SETTINGS_AS_FLAGS = {
     "--lr": ("learning_rate", float),
     "--dropout": ("dropout", float),
@@ -63,8 +65,8 @@ _SETTINGS_AS_FLAGS = {
 def choose_model(tokens: int, gpu: bool) -> Model:
     """The size of model for a run whose largest corpus has `tokens` on a side."""
     if gpu:
-        return "tiny" if tokens < 1e6 else "low_resource" if tokens < 5e7 else "base"
-    return "tiny" if tokens < 5e6 else "low_resource"
+        return "compact" if tokens < 1e6 else "low_resource" if tokens < 5e7 else "base"
+    return "compact" if tokens < 5e6 else "low_resource"
 
 
 def public_defaults(model: Located) -> ModelDefaults:
@@ -111,21 +113,24 @@ def choose_hyperparameters(
         raise PivotError("continue_schedule needs `schedule: noam`: a linear one ends at zero.")
     suits_muon = defaults.small and schedule == "linear"
     muon = given.get("optimizer", "muon" if suits_muon else "adam") == "muon"
-    batch = given.get("batch_tokens", defaults.batch_tokens)
     # A small corpus needs more epochs than a large one, and a large model more than a small.
-    budget = max((6500 if muon else 10_000) * math.sqrt(tokens * defaults.cost), 4 * tokens)
+    budget = max((4500 if muon else 10_000) * math.sqrt(tokens * defaults.cost), 4 * tokens)
     if defaults.public:  # one epoch over 250,000 tokens
         budget = 500 * math.sqrt(tokens)
     budget *= given.pop("effort", 1) * (10 if schedule == "noam" else own.effort)
     budget *= of_recipe.effort or 1
+    # Small batches teach more for each token, and larger ones take less time for each.
+    is_long = defaults.small and budget > _MOST_SMALL_UPDATES * defaults.batch_tokens
+    batch = given.get("batch_tokens", max(defaults.batch_tokens, 2048 * is_long))
     rounded = round(budget / batch, -1 if budget / batch < 2000 else -2)
     updates = given.get("max_updates", max(int(rounded), 100))
     rate = defaults.learning_rate * (2.5 if muon else 1) * (1 if defaults.public else own.rate)
-    shortest_warmup = min(updates // 5, 20 if defaults.public else 60 if muon else 200)
+    shortest_warmup = min(updates // 5, 20 if defaults.public else 120 if muon else 200)
     validations = 100 if schedule == "noam" else 2 if defaults.public else 10
     dropout = 0.3 if tokens < 100_000 else None
-    if muon and defaults.small:
-        dropout = own.dropout or dropout or 0.2
+    if muon and defaults.small:  # the more often it sees a text, the more it would learn by heart
+        epochs = updates * batch / max(tokens, 1)
+        dropout = round(min(0.02 + 0.012 * epochs, _GENTLE_DROPOUT if own.ends else 0.3), 2)
     if defaults.public:
         dropout = 0
     chosen: dict[str, Any] = {
@@ -167,5 +172,5 @@ def _scaled_down(given: dict[str, Any], own: StageDefaults) -> dict[str, Any]:
     if "learning_rate" in given:
         scaled["learning_rate"] = round(given["learning_rate"] * own.rate, 10)
     if "dropout" in given:
-        scaled["dropout"] = min(given["dropout"], own.dropout or 0)
+        scaled["dropout"] = min(given["dropout"], _GENTLE_DROPOUT)
     return scaled

@@ -66,7 +66,7 @@ class Train(Step):
             "criterion": "label_smoothed_cross_entropy",
             "label-smoothing": None if "--criterion" in chosen.flags else 0.1,
             "optimizer": chosen.optimizer,
-            "weight-decay": 0.1 if chosen.optimizer == "muon" else None,
+            "weight-decay": 0.2 if chosen.optimizer == "muon" else None,
             "adam-betas": "(0.9, 0.998)" if noam else "(0.9, 0.98)",
             "lr": chosen.learning_rate,
             "lr-scheduler": "noam_plateau" if noam else "polynomial_decay",
