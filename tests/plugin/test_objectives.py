@@ -104,14 +104,16 @@ def test_denoising_needs_the_target_language_in_the_source_dictionary():
 
 @pytest.mark.parametrize("shape", [(32, 32), (16, 64), (64, 16)])
 def test_muons_update_is_that_of_torchs_own(shape, monkeypatch):
-    monkeypatch.setattr(muon, "_QUINTICS", [(3.4445, -4.7750, 2.0315)] * 5)
+    """Both get an iteration that converges, since their usual ones stop at different errors."""
+    exact = {"ns_coefficients": (1.875, -1.25, 0.375), "ns_steps": 15}
+    monkeypatch.setattr(muon, "_QUINTICS", [exact["ns_coefficients"]] * exact["ns_steps"])
     torch.manual_seed(1)
     ours, theirs = (torch.nn.Parameter(start.clone()) for start in [torch.randn(shape)] * 2)
     ours.param_group = muon.NAME
     options = {"lr": 0.1, "weight_decay": 0.1, "momentum": 0.9}
     optimizers = (
         muon.BatchedMuon([{"params": [ours], **options}]),
-        torch.optim.Muon([theirs], adjust_lr_fn="match_rms_adamw", **options),
+        torch.optim.Muon([theirs], adjust_lr_fn="match_rms_adamw", **options, **exact),
     )
     for _ in range(3):
         ours.grad, theirs.grad = (g.clone() for g in [torch.randn(shape)] * 2)
