@@ -6,6 +6,7 @@ This module imports nothing heavy. `import fairseq_pivot.tasks` registers the fa
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import fairseq_compatibility  # noqa: F401 (for a Python that started before it was installed)
 from fairseq_pivot.errors import PivotError
 
 if TYPE_CHECKING:

@@ -54,11 +54,8 @@ def check_fairseq() -> None:
     if len(found := installed_versions(*FAIRSEQS)) > 1:
         raise PivotError(
             f"{' and '.join(map(' '.join, found.items()))} are both installed, and overwrite each "
-            f"other's files. Run `pip uninstall {' '.join(FAIRSEQS)}`, and install only one: "
-            "fairseq-fixed on Python 3.11 or later, else fairseq."
+            f"other's files. Run `pip uninstall {' '.join(FAIRSEQS)}`, and install fairseq-pivot "
+            "again."
         )
     if not find_spec("fairseq"):
-        raise PivotError(
-            "fairseq is not installed. On Python 3.10, take it from conda-forge: "
-            "`conda install -c conda-forge fairseq=0.12.3`. Later Pythons need fairseq-fixed."
-        )
+        raise PivotError("fairseq is not installed. Install fairseq-pivot with its dependencies.")

@@ -2,8 +2,8 @@
 # Make .venv in the checkout and install fairseq-pivot into it. Needs Python and a C++ compiler.
 #
 #   shell/setup.sh dev                                      # with the tools for linting and tests
-#   PYTHON=python3.12 shell/setup.sh
-#   TORCH="torch==2.13.0 --index-url URL" shell/setup.sh    # another build: pip's arguments
+#   PYTHON=python3.15 shell/setup.sh
+#   TORCH="torch==2.16.0 --index-url URL" shell/setup.sh    # another build: pip's arguments
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,22 +13,25 @@ fail() {
 }
 [[ ${1:-dev} == dev ]] || fail "the only argument is dev."
 
+is_recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null; }
+
 if [[ ! -x .venv/bin/pip ]]; then
-  pythons=(python3.11 python3.12 python3.13 python3)
+  pythons=("python$(cat .python-version)" python3.15 python3)
   [[ -z ${PYTHON:-} ]] || pythons=("$PYTHON")
   # Each is tried: a version manager's stand-in can be on the path without that Python.
   for python in "${pythons[@]}" ""; do
-    [[ -n $python ]] || fail "fairseq-fixed needs Python 3.11, 3.12 or 3.13. Name one with PYTHON=..."
-    ! "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null || break
+    [[ -n $python ]] || fail "fairseq-pivot needs Python 3.14 or later. Name one with PYTHON=..."
+    ! is_recent "$python" || break
   done
   "$python" -m venv .venv
 fi
+is_recent .venv/bin/python || fail ".venv has a Python older than 3.14. Remove it, and run this again."
 
 pip() { PYTHONWARNINGS=ignore .venv/bin/python -m pip --disable-pip-version-check "$@"; }
 
 # A build that the user named once stays, until they name another.
 torch=${TORCH:-$(cat .venv/torch-build 2>/dev/null || true)}
-wanted="$PWD $torch $(cat pyproject.toml constraints.txt shell/setup.sh | cksum)"
+wanted="$PWD $torch $(cat pyproject.toml setup.py constraints.txt shell/setup.sh | cksum)"
 stamp=.venv/installed${1:+-$1}
 [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || exit 0
 

@@ -4,8 +4,7 @@
 #   shell/test-install.sh wheel       # with pip, on $PYTHON or the Python of .venv
 #   shell/test-install.sh git         # likewise the last commit, from a git address
 #   UV=uv shell/test-install.sh wheel    # either of those with uv
-#   shell/test-install.sh notebook    # through notebook.ipynb, on Python 3.13; needs micromamba
-#   shell/test-install.sh conda       # the plugin's tests on conda-forge's fairseq; likewise
+#   shell/test-install.sh notebook    # through notebook.ipynb, from Python 3.12; needs micromamba
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 "$root/shell/setup.sh"
@@ -14,7 +13,7 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 
 mkdir source
-cp -R "$root"/{fairseq_pivot,pyproject.toml,README.md,LICENSE} source
+cp -R "$root"/{fairseq_pivot,fairseq_compatibility.*,pyproject.toml,setup.py,README.md,LICENSE} source
 "$root/.venv/bin/pip" wheel --quiet --no-deps --no-build-isolation ./source
 wheel=$(echo "$folder"/fairseq_pivot-*.whl)
 grep -v '^torch==' "$root/constraints.txt" >pins.txt
@@ -22,9 +21,6 @@ export PATH="$folder/env/bin:$PATH"
 installer=(python -m pip --disable-pip-version-check)
 [[ -z ${UV:-} ]] || installer=("$UV" pip)
 install() { VIRTUAL_ENV=$folder/env env -u CUDA_HOME "${installer[@]}" install --quiet "$@"; }
-from_conda_forge() {
-  micromamba create --quiet --yes --prefix ./env --channel conda-forge 'pytorch=*=cpu*' pip "$@"
-}
 demo() { fairseq-pivot demo --out run methods=direct training.stages.direct.max_updates=20; }
 # Teach the run's model a correction, and convert the result. Neither needs an extra.
 hand_over() {
@@ -66,13 +62,14 @@ wheel | git)
   serve
   ;;
 notebook)
-  # Like a hosted notebook's: torch is there already, and CUDA_HOME is set.
-  from_conda_forge python=3.13 'pytorch<2.15'
-  install papermill ipykernel
+  # Like a hosted notebook's: Python is older than ours, and CUDA_HOME is set.
+  micromamba create --quiet --yes --prefix ./kernel --channel conda-forge python=3.12 pip
+  kernel/bin/python -m pip install --quiet papermill ipykernel
+  ln -s fairseq-pivot-environment env
   "$root/.venv/bin/python" -c 'import pathlib, fairseq_pivot.demo.files as demo
 demo.write_corpus(pathlib.Path("My Drive"))'
   for session in first second; do
-    CUDA_HOME=/usr/local/cuda PIP_CONSTRAINT=$folder/pins.txt \
+    CUDA_HOME=/usr/local/cuda PIP_CONSTRAINT=$folder/pins.txt TMPDIR=$folder PATH=$folder/kernel/bin:$PATH \
       papermill "$root/notebook.ipynb" "$session.ipynb" --no-progress-bar \
       -p FOLDER "My Drive" -p PACKAGE "$wheel" -y "SETTINGS: [training.max_updates=20, training.batch_tokens=1024]"
   done
@@ -82,16 +79,8 @@ demo.write_corpus(pathlib.Path("My Drive"))'
   ln -s "My Drive/run" run
   serve
   ;;
-conda)
-  from_conda_forge python=3.10 fairseq=0.12.3
-  install "$wheel" pytest pytest-xdist hypothesis
-  cp -R "$root/tests" .
-  pytest --numprocesses auto --maxprocesses 8 --import-mode=importlib -o pythonpath=tests \
-    -m 'not slow' -W ignore::pytest.PytestUnknownMarkWarning tests/plugin
-  demo
-  ;;
 *)
-  echo "error: name wheel, git, notebook or conda." >&2
+  echo "error: name wheel, git or notebook." >&2
   exit 2
   ;;
 esac

@@ -21,3 +21,18 @@ def test_a_missing_private_part_is_named(monkeypatch):
     monkeypatch.delattr("sacrebleu.metrics.base.Metric._extract_corpus_statistics")
     with pytest.raises(PivotError, match=r"sacrebleu lacks .*_extract_corpus_statistics"):
         check_scoring("de")
+
+
+def test_stock_fairseq_reads_optional_flags_and_torch_is_left_as_it_was():
+    program = """
+import sys
+assert "torch" not in sys.modules
+import torch
+before = hasattr(torch.jit, "script")
+from fairseq import options
+assert hasattr(torch.jit, "script") == before
+parser = options.get_training_parser()
+args = options.parse_args_and_arch(parser, ["data", "--arch", "lstm", "--max-tokens", "7"])
+print(repr(args.max_tokens), "fairseq_pivot" in sys.modules)
+"""
+    assert call(sys.executable, "-c", program).splitlines()[-1] == "7 False"

@@ -1,7 +1,7 @@
 """Subcommands that make one finished model from another: adapt and convert."""
 
 import re
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -76,7 +76,7 @@ def _by_name(tests: list[str], taken: str) -> dict[str, str]:
     return named
 
 
-class Format(str, Enum):
+class Format(StrEnum):
     HUGGINGFACE = "huggingface"
     ARGOS = "argos"
 

@@ -96,7 +96,7 @@ def serve(
         app.run(server, listener)
 
 
-def _describe(directions: "Directions") -> Iterator[str]:
+def _describe(directions: Directions) -> Iterator[str]:
     for direction in directions.all:
         bundles = ", then ".join(map(shown_path, direction.bundles))
         count = direction.term_count

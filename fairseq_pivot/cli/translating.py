@@ -104,7 +104,7 @@ def _plain(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _rows(
-    translator: "Translator",
+    translator: Translator,
     lines: list[str],
     first: int,
     n_best: int | None,
@@ -126,7 +126,7 @@ def _rows(
 
 
 def _translate_document(
-    translator: "Translator", source: Path, output: Path, encoding: str, notes: BinaryIO | None
+    translator: Translator, source: Path, output: Path, encoding: str, notes: BinaryIO | None
 ) -> None:
     from fairseq_pivot.documents import translate_document
 
@@ -136,7 +136,7 @@ def _translate_document(
         reviewed.update(zip(lines, translator.review(lines), strict=True))
         return [reviewed[line].text for line in lines]
 
-    def note(passage: "Outcome") -> None:
+    def note(passage: Outcome) -> None:
         own = [reviewed[line] for line in passage.texts]
         confidence = min((part.confidence for part in own), default=1) * passage.is_translated
         reasons = [reason for part in own for reason in part.reasons]

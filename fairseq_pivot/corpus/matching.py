@@ -69,7 +69,7 @@ class Matcher:
         done = 0
         for block, folded in file.consume():
             for row, level in self._inside(block, folded):
-                levels[done + row] = max(level, levels[done + row])
+                levels[done + row] = max(level, int(levels[done + row]))
             done += folded.count(b"\n")
         return levels
 
@@ -108,7 +108,7 @@ def _sentence_runs(lines: Collection[str]) -> Iterator[tuple[bytes, int, int]]:
     sentences = list(chain.from_iterable(split))
     folded = fold_lines(sentences)
     sizes = lengths([sentence.decode() for sentence in folded]).tolist()
-    measured = zip(folded, sizes, map(_count_words, sentences, sizes), strict=True)
+    measured = zip(folded, sizes, map(_count_words, sentences, sizes, strict=True), strict=True)
     for line in split:
         parts = [part for part in islice(measured, len(line)) if part[0]]
         for first in range(len(parts)):

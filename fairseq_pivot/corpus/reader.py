@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TypeVar
 
 from fairseq_pivot.corpus.formats import catalogs, delimited, records, spreadsheet, tmx, xliff
 from fairseq_pivot.corpus.formats.request import Request
@@ -18,7 +17,6 @@ from fairseq_pivot.text.languages import closest_tags, find_language
 
 logger = logging.getLogger(__name__)
 
-AnyFile = TypeVar("AnyFile", Path, zipfile.Path)
 
 _READERS: dict[str, Callable[[File, Request], Iterator[Pair]]] = {
     **dict.fromkeys((".tsv", ".tab", ".txt"), delimited.read_tsv),
@@ -139,7 +137,9 @@ def _format(file: File) -> str:
     return "." + _bare_name(file).rpartition(".")[2].lower()
 
 
-def _sides(where: Path, files: Sequence[AnyFile], languages: Pair) -> list[AnyFile]:
+def _sides[AnyFile: (Path, zipfile.Path)](
+    where: Path, files: Sequence[AnyFile], languages: Pair
+) -> list[AnyFile]:
     """Those of `files` that end in the two languages."""
     tags = tuple(_format(file)[1:] for file in files)
     try:

@@ -77,7 +77,8 @@ class SubstringSearch:
             ):
                 found.append((self._short[pattern], row, start - offset, end - offset))
         bounds = [*starts.tolist(), len(text)]
-        for row in np.unique(np.searchsorted(starts, self._gram_offsets(text), side="right") - 1):
+        rows = np.searchsorted(starts, self._gram_offsets(text), side="right") - 1
+        for row in np.unique(rows).tolist():
             line = text[bounds[row] : bounds[row + 1]]
             matches = self._long_automaton.find_matches_as_indexes(line, overlapping=True)
             found += [(self._long[n], int(row), start, end) for n, start, end in matches]

@@ -33,7 +33,7 @@ class CorpusKey(NamedTuple):
         return codes if self.origin == "real" else f"{self.origin}.{codes}"
 
     @classmethod
-    def from_name(cls, name: str) -> "CorpusKey":
+    def from_name(cls, name: str) -> CorpusKey:
         origin, _, codes = name.rpartition(".")
         return cls(tuple(codes.split("-")), cast(Origin, origin or "real"))
 
@@ -95,7 +95,7 @@ class Languages(Settings):
     target: Code
 
     @model_validator(mode="after")
-    def _distinct(self) -> "Languages":
+    def _distinct(self) -> Languages:
         if not self.pivot:
             raise ValueError("name at least one pivot language.")
         check_distinct(self.source, *self.pivot, self.target)
@@ -122,7 +122,7 @@ class DataSettings(ReadingSettings):
     heldout_seed: int = Field(1, ge=0, lt=2**32)
 
     @model_validator(mode="after")
-    def _held_out_name_is_free(self) -> "DataSettings":
+    def _held_out_name_is_free(self) -> DataSettings:
         if self.test_size and HELD_OUT_TEST in self.test:
             raise ValueError(f"test_size makes the set '{HELD_OUT_TEST}'. Rename yours.")
         return self

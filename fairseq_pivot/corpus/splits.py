@@ -39,7 +39,7 @@ class Splits:
     notes: list[str]
 
     @classmethod
-    def read(cls, folder: Path) -> "Splits":
+    def read(cls, folder: Path) -> Splits:
         counts = read_json(folder / COUNTS)
         sizes = counts["train"] | counts["extra"]
         train = {CorpusKey.from_name(name): size for name, size in sizes.items()}

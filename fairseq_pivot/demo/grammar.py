@@ -8,12 +8,10 @@ misses many of them.
 import random
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fairseq_pivot.demo import lexicon
 from fairseq_pivot.demo.lexicon import Adjective, Noun
-
-T = TypeVar("T")
 
 # By gender, or "p" for the plural: the article and the adjective's ending after it.
 _GERMAN = {
@@ -121,7 +119,7 @@ class _Grammar:
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability
 
-    def _pick(self, words: Sequence[T]) -> T:
+    def _pick[T](self, words: Sequence[T]) -> T:
         return self.random.choices(words, [1 / (rank + 2) for rank in range(len(words))])[0]
 
 

@@ -61,8 +61,8 @@ def translate_document(
     source_lang: str,
     target_lang: str,
     encoding: str = "utf-8",
-    observe: Callable[["Outcome"], None] = lambda _: None,
-) -> "Counts":
+    observe: Callable[[Outcome], None] = lambda _: None,
+) -> Counts:
     """Write `source` with its text translated to `output`, or to standard output if that is None.
 
     `translate` gets lines in which markup is `<g id="1">...</g>` or `<x id="2"/>`. `encoding` is

@@ -83,10 +83,10 @@ class Message:
         )
         self.texts, self._gaps = split_at_layout(text, self._breaks)
 
-    def has_same_codes(self, other: "Message") -> bool:
+    def has_same_codes(self, other: Message) -> bool:
         return self._find_codes(self._source) == other._find_codes(other._source)
 
-    def takes_arguments_of(self, other: "Message") -> bool:
+    def takes_arguments_of(self, other: Message) -> bool:
         """Whether a program can fill this in place of `other`, even with arguments left over."""
         mine, theirs = self._find_codes(self._source), other._find_codes(other._source)
         if mine == theirs or not self._formats & _PERCENT:

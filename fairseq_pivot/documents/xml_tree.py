@@ -22,7 +22,7 @@ class Element:
     start_tag: str
     end: int = 0
     end_tag: str = ""
-    content: list["Element | str"] = field(default_factory=list)
+    content: list[Element | str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -32,13 +32,13 @@ class Element:
     def text(self) -> str:
         return "".join(part if isinstance(part, str) else part.text for part in self.content)
 
-    def children(self) -> Iterator["Element"]:
+    def children(self) -> Iterator[Element]:
         return (part for part in self.content if isinstance(part, Element))
 
-    def child(self, name: str) -> "Element | None":
+    def child(self, name: str) -> Element | None:
         return next((child for child in self.children() if child.name == name), None)
 
-    def descendants(self) -> Iterator["Element"]:
+    def descendants(self) -> Iterator[Element]:
         for child in self.children():
             yield child
             yield from child.descendants()

@@ -60,7 +60,7 @@ class _Items(NamedTuple):
     tags: list[str]
 
     @classmethod
-    def of(cls, line: str) -> "_Items":
+    def of(cls, line: str) -> _Items:
         tags, line = TAG.findall(line), TAG.sub(" ", line)
         spans = [span for span in find_spans(line) if span.kind is Kind.PLACEHOLDER]
         rest = ENTITY.sub(" ", replaced(line, dict.fromkeys(spans, "|")))

@@ -32,7 +32,7 @@ class Tokenization:
     ter: str  # `words`, `asian` for words and Han characters, or `char`
 
     @classmethod
-    def choose(cls, language: str | None, references: str) -> "Tokenization":
+    def choose(cls, language: str | None, references: str) -> Tokenization:
         """By the language where that settles it, and else by the text of the `references`."""
         base = languages.macrolanguage(language) if language else None
         unspaced = _lacks_spaces(references, language)

@@ -88,7 +88,7 @@ class _Table:
         for number in range(unchanged + 1, len(words) + 1):
             row = self._next_row(row, number, words[number - 1])
             if number >= settled:
-                gaps = set(map(int.__sub__, row.costs, self._rows[number].costs))
+                gaps = set(map(int.__sub__, row.costs, self._rows[number].costs, strict=True))
                 if len(gaps) == 1:
                     return self.distance + gaps.pop()
         return row.costs[-1]

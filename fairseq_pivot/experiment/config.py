@@ -82,7 +82,7 @@ class TrainingSettings(StageSettings):
     stages: dict[str, StageSettings] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _one_length(self) -> "TrainingSettings":
+    def _one_length(self) -> TrainingSettings:
         if self.minutes and (self.effort or self.max_updates):
             raise ValueError(
                 "minutes chooses the length of training; remove effort and max_updates."
@@ -131,7 +131,7 @@ class SlurmSettings(Settings):
     options: dict[str, str] = Field(default_factory=dict)  # more of sbatch's, without the dashes
 
     @model_validator(mode="after")
-    def _nodes_need_gpus(self) -> "SlurmSettings":
+    def _nodes_need_gpus(self) -> SlurmSettings:
         if self.nodes > 1 and not self.gpus:
             raise ValueError("a training spans several nodes only on GPUs; set slurm.gpus.")
         return self
@@ -154,10 +154,10 @@ class Config(Settings):
     training: TrainingSettings = TrainingSettings()
     upper_bound: UpperBoundSettings = UpperBoundSettings()
     slurm: SlurmSettings | None = None
-    variants: dict[str, "Config"] = Field(default_factory=dict)  # each with its overrides applied
+    variants: dict[str, Config] = Field(default_factory=dict)  # each with its overrides applied
 
     @model_validator(mode="after")
-    def _pretrained_pairs_are_known(self) -> "Config":
+    def _pretrained_pairs_are_known(self) -> Config:
         self.pretrained_by_pair()
         return self
 
@@ -174,6 +174,6 @@ class Config(Settings):
                 raise ValueError(f"pretrained: '{name}' is none of the pairs {', '.join(pairs)}.")
         return {pairs[name.replace("_", "-")]: model for name, model in self.pretrained.items()}
 
-    def by_variant(self) -> dict[str | None, "Config"]:
+    def by_variant(self) -> dict[str | None, Config]:
         """The configs to run: the variants by name, or with none this one under None."""
         return dict(self.variants.items()) if self.variants else {None: self}

@@ -98,7 +98,7 @@ def _read_manifest(run: Path) -> dict[str, Any]:
     try:
         manifest = read_json(path)
         check_format(manifest["format"], FORMAT_VERSION, run)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise PivotError(f"{path} is not that of a run. Choose another --out.") from None
     return manifest
 

@@ -72,7 +72,7 @@ class Manifest:
     length_penalty: float = 1  # a translator's default
 
     @classmethod
-    def read(cls, bundle: Path) -> "Manifest":
+    def read(cls, bundle: Path) -> Manifest:
         path = bundle / MANIFEST
         if bundle.is_file():
             raise PivotError(

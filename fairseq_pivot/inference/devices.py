@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import ctranslate2
 from joblib import cpu_count
@@ -15,7 +15,6 @@ from fairseq_pivot.errors import PivotError
 
 logger = logging.getLogger(__name__)
 
-Model = TypeVar("Model")
 
 _CUBLAS = ("libcublasLt.so.12", "libcublas.so.12")  # the second needs the first
 NO_CUBLAS = "CTranslate2 needs cuBLAS 12 for a GPU. Run: pip install 'fairseq-pivot[cuda]'"
@@ -38,7 +37,7 @@ class Device(NamedTuple):
 CPU = Device("cpu")
 
 
-def load_on(wanted: str, load: Callable[[Device], Model]) -> Model:
+def load_on[Model](wanted: str, load: Callable[[Device], Model]) -> Model:
     """Call `load` with the device `auto`, `cpu`, `cuda` or `cuda:N`.
 
     `load` must also try the model: a GPU's faults show only at the first computation.

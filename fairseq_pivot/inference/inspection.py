@@ -74,7 +74,7 @@ class Inspected:
             facts["pretrained"] = summarise(self._origin, pair["source_lang"], pair["target_lang"])
         return facts | ({"bundle": asdict(self._manifest)} if self._manifest else {})
 
-    def differences(self, other: "Inspected") -> dict[str, dict[str, Any]]:
+    def differences(self, other: Inspected) -> dict[str, dict[str, Any]]:
         """For each tensor of either model, a `status` and the largest difference of a value.
 
         Embeddings are matched by symbol, so two dictionaries need not have the same order.

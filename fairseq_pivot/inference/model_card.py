@@ -41,21 +41,21 @@ A converted model has the same weights, but other code runs them. So:
 - The scores above were measured with fairseq-pivot, and may be lower there."""
 
 
-def write_card(bundle: Path, manifest: "Manifest") -> None:
+def write_card(bundle: Path, manifest: Manifest) -> None:
     """Write the card, unless the user has edited it or put another README.md there."""
     if _edited(bundle) is None:
         text = _joined(*_description(manifest), _USE, CONVERSION_LOSSES).encode()
         write_whole(bundle / CARD, text + _seal(text))
 
 
-def converted_card(bundle: Path, manifest: "Manifest", use: str, own_losses: str) -> bytes:
+def converted_card(bundle: Path, manifest: Manifest, use: str, own_losses: str) -> bytes:
     """The card of a converted model. It starts with the bundle's, if the user has edited that."""
     edited = _edited(bundle)
     start = edited + b"\n" if edited else _joined(*_description(manifest)).encode()
     return start + _joined(use, f"{CONVERSION_LOSSES}\n{own_losses}").encode()
 
 
-def origins(manifest: "Manifest") -> list[dict[str, Any]]:
+def origins(manifest: Manifest) -> list[dict[str, Any]]:
     """The `name`, `revision` and `licence` of each model from elsewhere that went into this."""
     models = [*filter(None, [manifest.pretrained]), *manifest.provenance.get("pretrained", [])]
     found: dict[str, dict[str, Any]] = {}
@@ -80,7 +80,7 @@ def _joined(*blocks: str) -> str:
     return "".join(f"{block}\n\n" for block in blocks)
 
 
-def _description(manifest: "Manifest") -> Iterator[str]:
+def _description(manifest: Manifest) -> Iterator[str]:
     source, target = map(_language, (manifest.source_lang, manifest.target_lang))
     yield _header(manifest)
     yield f"# {source} to {target}"
@@ -93,7 +93,7 @@ def _description(manifest: "Manifest") -> Iterator[str]:
     yield from ("## Limits", _items(_limits(manifest)))
 
 
-def _header(manifest: "Manifest") -> str:
+def _header(manifest: Manifest) -> str:
     """What the Hugging Face hub reads. JSON's values are YAML's too."""
     codes = map(standard_code, (manifest.source_lang, manifest.target_lang))
     stated = [model["licence"] for model in origins(manifest) if model["licence"]]
@@ -108,7 +108,7 @@ def _header(manifest: "Manifest") -> str:
     return "\n".join(["---", *lines, "---"])
 
 
-def _training(manifest: "Manifest") -> Iterator[str]:
+def _training(manifest: Manifest) -> Iterator[str]:
     facts = manifest.provenance
     yield f"Architecture: {_plain(facts.get('architecture') or 'not recorded')}."
     if method := facts.get("method"):
@@ -151,7 +151,7 @@ def _scores(scores: Mapping[str, Any]) -> Iterator[str]:
             yield "\n".join(f"    {metric}" for metric in signature.split())
 
 
-def _parents(manifest: "Manifest") -> Iterator[str]:
+def _parents(manifest: Manifest) -> Iterator[str]:
     if models := origins(manifest):
         yield "It started from these models, or learnt from their translations."
         rows = [[m["name"], m["revision"][:12], m["licence"] or "not stated"] for m in models]
@@ -161,7 +161,7 @@ def _parents(manifest: "Manifest") -> Iterator[str]:
     yield "The training text has terms of its own, which this card does not know."
 
 
-def _limits(manifest: "Manifest") -> Iterator[str]:
+def _limits(manifest: Manifest) -> Iterator[str]:
     for model in origins(manifest):
         if re.search(r"\bnc\b", model["licence"] or ""):
             yield f"**The licence of {_plain(model['name'])} allows no commercial use.**"

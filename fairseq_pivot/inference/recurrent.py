@@ -29,7 +29,7 @@ class _Finished:
     def done(self) -> bool:
         return True
 
-    def result(self) -> "_Finished":
+    def result(self) -> _Finished:
         return self
 
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import chain, pairwise
-from typing import TypeVar
 
 from fairseq_pivot.inference import placement
 from fairseq_pivot.inference.loops import looping
@@ -17,7 +16,6 @@ from fairseq_pivot.text.protected import Kind, Span, digit_groups, find_spans
 from fairseq_pivot.text.stand_ins import STAND_IN, replaced
 
 Attention = Sequence[Sequence[float]]  # by target piece and source piece
-Row = TypeVar("Row")
 
 _MAY_BE_INVENTED = re.compile(r"[\d%{}<>$@\U000f0000-\U0010ffff]|://")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
@@ -83,7 +81,7 @@ class Checked:
         markers = {span: self._written(span, shown) for span, shown in self._found.items()}
         self.text = replaced(self._text, markers | dict.fromkeys(self._repeated, ""))
 
-    def _without_loop(self, rows: Sequence[Row]) -> Sequence[Row]:
+    def _without_loop[Row](self, rows: Sequence[Row]) -> Sequence[Row]:
         """`rows`, one for each piece, without those of a loop."""
         return [row for n, row in enumerate(rows) if n not in self._loop] if self._loop else rows
 

@@ -34,7 +34,7 @@ def _separators(language: str) -> tuple[str, str]:
 
     try:
         locale = Locale(standard_code(language), parse_tag(language).region or None)
-    except (UnknownLocaleError, ValueError):
+    except UnknownLocaleError, ValueError:
         return "", ""
     symbols = locale.number_symbols["latn"]
     return symbols["group"], symbols["decimal"]

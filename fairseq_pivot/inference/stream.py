@@ -23,7 +23,7 @@ class StandardInput(io.FileIO):
     def __str__(self) -> str:
         return str(self.name)
 
-    def open(self, mode: str) -> "StandardInput":
+    def open(self, mode: str) -> StandardInput:
         return self
 
     def read(self, size: int | None = -1) -> bytes:

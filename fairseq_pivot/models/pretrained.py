@@ -156,7 +156,7 @@ class PretrainedModel(FairseqEncoderDecoderModel):
         parser.add_argument("--dropout", type=float, help="in place of the model's own rates")
 
     @classmethod
-    def build_model(cls, args: Namespace, task: Any) -> "PretrainedModel":
+    def build_model(cls, args: Namespace, task: Any) -> PretrainedModel:
         description: Description | None = getattr(task, "pretrained", None)
         if description is None:
             raise PivotError(f"--arch {ARCH} needs --task pivot_transfer.")
@@ -178,7 +178,7 @@ class PretrainedModel(FairseqEncoderDecoderModel):
         nn.Module.load_state_dict(self, network.as_parameters(tensors), strict=True, assign=True)
 
     def forward(
-        self, *inputs: Tensor, step: Callable[["PretrainedModel"], Any] | None = None, **named: Any
+        self, *inputs: Tensor, step: Callable[[PretrainedModel], Any] | None = None, **named: Any
     ) -> Any:
         """`step` stands in for the pass, where a distributed training's wrapper must see it."""
         return step(self) if step else super().forward(*inputs, **named)
@@ -187,7 +187,7 @@ class PretrainedModel(FairseqEncoderDecoderModel):
     def overflows_in_fp16(self) -> bool:
         return self.description.config["model_type"] == "t5"
 
-    def half(self) -> "PretrainedModel":
+    def half(self) -> PretrainedModel:
         """What `fairseq-generate --fp16` calls."""
         return self.bfloat16() if self.overflows_in_fp16 else super().half()
 

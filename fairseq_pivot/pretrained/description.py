@@ -56,7 +56,7 @@ class Description:
     files: Files
 
     @classmethod
-    def read(cls, folder: Path, name: str, revision: str) -> "Description":
+    def read(cls, folder: Path, name: str, revision: str) -> Description:
         """Read and check the files in `folder`. A model that has notes keeps its first name."""
         files = {n: (folder / n).read_bytes() for n in FILE_NAMES if (folder / n).is_file()}
         try:
@@ -89,7 +89,7 @@ class Description:
     def notes(self) -> Notes:
         return Notes(**parsed(self.files, NOTES))
 
-    def with_notes(self, **changes: Any) -> "Description":
+    def with_notes(self, **changes: Any) -> Description:
         return Description({**self.files, NOTES: dumped(asdict(replace(self.notes, **changes)))})
 
     @cached_property

@@ -50,7 +50,7 @@ class Weights:
     tensors: Tensors
 
     @classmethod
-    def read(cls, description: Description, folder: Path) -> "Weights":
+    def read(cls, description: Description, folder: Path) -> Weights:
         """Load a transformers folder in fp32. No code in it is run, also from a pickle."""
         from safetensors import SafetensorError
 
@@ -75,7 +75,7 @@ class Weights:
             raise PivotError(f"{name} lacks {len(missing)} of its tensors, such as {missing[0]}.")
         return cls(description, tie_equal_tables(_tensors_of(model)))
 
-    def extended(self, description: Description) -> "Weights":
+    def extended(self, description: Description) -> Weights:
         """These weights for `description`, whose vocabulary has further letters or tags."""
         if description.pieces == self.description.pieces:
             return Weights(description, self.tensors)

@@ -14,7 +14,7 @@ from fairseq_pivot.documents.formats import SUFFIXES
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.inference.translator import Translation
 from fairseq_pivot.server import detection, parameters, texts, uploads
-from fairseq_pivot.server.batching import Batcher, Result, Work
+from fairseq_pivot.server.batching import Batcher, Work
 from fairseq_pivot.server.directions import Direction, Directions, language_name
 from fairseq_pivot.server.downloads import KEPT_MINUTES, Downloads
 from fairseq_pivot.server.guards import Places, too_large_file
@@ -82,7 +82,7 @@ class Api:
         lines = texts.lines_of(asked.items)
         with self._requests.taken():
             found = await self._run(request, direction, direction.translator.review, lines)
-        return JSONResponse({"lines": list(map(_reviewed, lines, found))})
+        return JSONResponse({"lines": list(map(_reviewed, lines, found, strict=True))})
 
     async def translate_file(self, request: Request) -> Response:
         try:
@@ -173,12 +173,12 @@ class Api:
             raise self._directions.not_served(source, target)
         return direction
 
-    async def _run(
+    async def _run[Result](
         self, request: Request, direction: Direction, work: Work[Result], lines: Sequence[str]
     ) -> list[Result]:
         return await self._batcher.run(work, lines, direction.length, request.is_disconnected)
 
-    def _wait(
+    def _wait[Result](
         self, request: Request, direction: Direction, work: Work[Result], lines: Sequence[str]
     ) -> list[Result]:
         """`_run`, for another thread than the event loop's."""
@@ -212,11 +212,11 @@ class Api:
         def translate(lines: list[str]) -> list[str]:
             if asked.review:
                 found = self._wait(request, direction, direction.translator.review, lines)
-                reviewed.extend(map(_reviewed, lines, found))
+                reviewed.extend(map(_reviewed, lines, found, strict=True))
                 translations = [own.text for own in found]
             else:
                 translations = self._wait(request, direction, direction.translator.translate, lines)
-            return list(map(asked.corrections.get, lines, translations))
+            return list(map(asked.corrections.get, lines, translations, strict=True))
 
         name, content = asked.file.filename or "", asked.file.file.read()
         encoding = self._settings.encoding

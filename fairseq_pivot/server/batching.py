@@ -5,12 +5,11 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from starlette.requests import ClientDisconnect
 
-Result = TypeVar("Result")
-Work = Callable[[list[str]], list[Result]]
+type Work[Result] = Callable[[list[str]], list[Result]]
 
 # A turn at the models holds this many characters for each worker. More would fill the batches
 # better, and keep a short request waiting longer behind a file.
@@ -38,7 +37,7 @@ class Batcher:
         self._turn_characters = TURN_CHARACTERS * workers
         self._waiting: dict[tuple[Work[Any], int], deque[_Job]] = {}  # the oldest first
 
-    async def run(
+    async def run[Result](
         self,
         work: Work[Result],
         lines: Sequence[str],
@@ -100,7 +99,7 @@ class Batcher:
                 job.results.set_result(outcome)
 
 
-def _together(work: Work[Result], jobs: list[_Job]) -> list[list[Result] | Exception]:
+def _together[Result](work: Work[Result], jobs: list[_Job]) -> list[list[Result] | Exception]:
     """Each job's results, or its error. One job's error does not fail the others."""
     try:
         results = iter(work([line for job in jobs for line in job.lines]))

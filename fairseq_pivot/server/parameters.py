@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
@@ -51,10 +51,9 @@ class FileToTranslate(Languages):
     corrections: Json[dict[str, str]] = {}
 
 
-Parameters = TypeVar("Parameters", bound=BaseModel)
-
-
-async def read(request: Request, kind: type[Parameters], settings: Settings) -> Parameters:
+async def read[Parameters: BaseModel](
+    request: Request, kind: type[Parameters], settings: Settings
+) -> Parameters:
     """The parameters of a request that has the right key and keeps to the limits."""
     fields = await _fields(request, settings)
     given_key = str(fields.get("api_key") or "").encode(errors="replace")

@@ -112,7 +112,7 @@ class PivotTransferTask(TranslationTask):
     pretrained: Description | None = None  # of the public model, if that is what is built
 
     @classmethod
-    def setup_task(cls, cfg: PivotTransferConfig, **kwargs: Any) -> "PivotTransferTask":
+    def setup_task(cls, cfg: PivotTransferConfig, **kwargs: Any) -> PivotTransferTask:
         if any(Path(utils.split_paths(cfg.data)[0]).glob("dict.*.txt")):
             return super().setup_task(cfg, **kwargs)
         return cls(cfg, Dictionary(), Dictionary())  # for a checkpoint to fill

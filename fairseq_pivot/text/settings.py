@@ -18,7 +18,7 @@ class SubwordSettings(Settings):
     per_stage: bool = False  # each stage learns its own, as in the thesis
 
     @model_validator(mode="after")
-    def _unigram_needs_sentencepiece(self) -> "SubwordSettings":
+    def _unigram_needs_sentencepiece(self) -> SubwordSettings:
         if self.algorithm == "unigram" and self.kind != "sentencepiece":
             raise ValueError(f"{self.kind} has no unigram algorithm; use kind: sentencepiece.")
         return self

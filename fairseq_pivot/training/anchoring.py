@@ -42,7 +42,7 @@ class Anchor:
         files = (
             Path(f"{args.anchor_text}.{x}") for x in (task.cfg.source_lang, task.cfg.target_lang)
         )
-        source, target = map(_read, files, (task.src_dict, task.tgt_dict))
+        source, target = map(_read, files, (task.src_dict, task.tgt_dict), strict=True)
         if len(source) != len(target):
             raise PivotError(
                 f"--anchor-text has {len(source):,} source lines and {len(target):,} target lines."

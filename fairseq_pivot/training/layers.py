@@ -1,17 +1,18 @@
 """The order of the sublayers in fairseq's `transformer`, for the passes that replace its own."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from torch import Tensor, nn
 
 Module = Any  # fairseq's modules have no type information
-Batch = TypeVar("Batch")  # one side's tokens, as a pass lays them out
-Branch = TypeVar("Branch")  # a sublayer's output
 
 
-class Pass(ABC, Generic[Batch, Branch]):
-    """The forward pass for one batch. Modules in training mode apply their dropout."""
+class Pass[Batch, Branch](ABC):
+    """The forward pass for one batch. Modules in training mode apply their dropout.
+
+    A `Batch` is one side's tokens, as the pass lays them out. A `Branch` is a sublayer's output.
+    """
 
     def __init__(self, source: Batch, target: Batch) -> None:
         self.source, self.target = source, target

@@ -28,7 +28,7 @@ class Stage(TypedDict):
     target_lang: str | None
     frozen: list[Side]
     updates: int
-    parents: dict[Side, "Stage"]
+    parents: dict[Side, Stage]
 
 
 class _OfPretrained(TypedDict, total=False):
@@ -76,7 +76,7 @@ class Checkpoint:
     state: dict[str, Any]
 
     @classmethod
-    def read(cls, path: str | Path) -> "Checkpoint":
+    def read(cls, path: str | Path) -> Checkpoint:
         """Load with `weights_only=True`: no code in the file is run."""
         path = Path(path)
         if not path.is_file():

@@ -20,7 +20,7 @@ class TokenMap:
     fresh: int  # new tokens that they do not
 
     @classmethod
-    def between(cls, parent: Sequence[str], child: Sequence[str]) -> "TokenMap":
+    def between(cls, parent: Sequence[str], child: Sequence[str]) -> TokenMap:
         known = {token: row for row, token in enumerate(parent)}
         # Pieces that agree on where words begin and end are tried first, then bare letters.
         spellings = [(_with_boundaries(parent), _with_boundaries(child)), (without_marks,) * 2]

@@ -43,6 +43,8 @@ print(json.dumps([translate.translate(text, *sys.argv[2:4]) for text in sys.argv
 
 
 def in_argos(package, source, target, texts, **settings):
+    if sys.version_info >= (3, 15):
+        pytest.skip("Argos needs onnxruntime, which has no build for this Python")
     home = {f"XDG_{name}_HOME": str(package.parent / name) for name in ("DATA", "CONFIG", "CACHE")}
     output = call(sys.executable, "-c", ARGOS, package, source, target, *texts, env=home | settings)
     return json.loads(output.splitlines()[-1])

@@ -60,7 +60,7 @@ def test_command_averages_and_the_bundle_can_move(fr_en, toy, test_set, command,
     assert same(weights(moved / "model.pt", "encoder"), weights(fr_en, "encoder"))
     torch.testing.assert_close(weights(moved / "model.pt"), weights(fr_en))
     translated = Translator(moved).translate(test_set["fr"])
-    assert sum(map(str.__eq__, translated, test_set["en"])) > len(translated) / 2
+    assert sum(map(str.__eq__, translated, test_set["en"], strict=True)) > len(translated) / 2
     with pytest.raises(PivotError, match="no shortlist"):
         Translator(moved, shortlist=True)
 

@@ -59,7 +59,7 @@ def _units(catalog: Any) -> Iterator[Unit]:
     try:
         form_for = gettext.c2py(rule[1] if rule else "")
         one, many = form_for(1), form_for(5)
-    except (ValueError, ArithmeticError):  # no rule, or the template's placeholder
+    except ValueError, ArithmeticError:  # no rule, or the template's placeholder
         one, many = 0, 1
     if not catalog:  # a program with no translated message still installs one
         yield 1, {source: "", target: ""}

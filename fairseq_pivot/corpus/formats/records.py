@@ -52,7 +52,7 @@ def _json_records(file: File, encoding: str) -> Iterator[Unit]:
 def _parse(line: str) -> Any:
     try:
         return _decode(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

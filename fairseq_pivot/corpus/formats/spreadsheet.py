@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks, read by calamine."""
 
 import io
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,9 +9,6 @@ from fairseq_pivot.corpus.formats.table import SAMPLE, Row, find_header, table_p
 from fairseq_pivot.corpus.languages import Pair, missing_language
 from fairseq_pivot.corpus.lines import File, open_zip, read_blocks, shown
 from fairseq_pivot.errors import PivotError
-
-# The last calamine for Python 3.10 lacks this option.
-_SHEET_OPTIONS = {"load_merged_cells": False} if sys.version_info >= (3, 11) else {}
 
 
 def read_workbook(file: File, request: Request) -> Iterator[Pair]:
@@ -45,7 +41,7 @@ def _sheets(file: File) -> dict[str, list[Row]]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for sheet in workbook.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                grid = workbook.get_sheet_by_name(sheet.name, **_SHEET_OPTIONS)
+                grid = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 cells = grid.to_python(skip_empty_area=False)
                 rows = ((number, list(map(_text, row))) for number, row in enumerate(cells, 1))
                 sheets[sheet.name] = [row for row in rows if any(map(str.strip, row[1]))]

@@ -28,7 +28,7 @@ class Change:
     margins: dict[str, float]  # half the 95% interval of each difference, by paired bootstrap
 
     @classmethod
-    def read(cls, test: str, before: Path, after: Path) -> "Change":
+    def read(cls, test: str, before: Path, after: Path) -> Change:
         """From the folders of two `Score` steps."""
         earlier, later = (read_json(folder / RESAMPLES) for folder in (before, after))
         margins = {name: margin(np.subtract(later[name], earlier[name])) for name in later}

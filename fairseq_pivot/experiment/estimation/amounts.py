@@ -19,7 +19,7 @@ class Amount(NamedTuple):
     bytes: float = 0
     tokens: float = 0
 
-    def times(self, factor: float) -> "Amount":
+    def times(self, factor: float) -> Amount:
         return Amount(*(factor * value for value in self))
 
 

@@ -25,7 +25,7 @@ class Cost:
     passing_disk: float = 0  # that it frees when it ends
 
     @classmethod
-    def rough(cls, step: Step) -> "Cost":
+    def rough(cls, step: Step) -> Cost:
         """For a step of which nothing but its `work` is known."""
         seconds = {TEXT: 1, "model": step.work * _SECONDS_PER_WORK}
         return cls(seconds, memory=2e9 if step.updates else 2e8)

@@ -17,7 +17,7 @@ class Ending(NamedTuple):
     peak_bytes: int = 0  # of memory, in its largest process
 
     @classmethod
-    def of(cls, status: int, *used: resource.struct_rusage) -> "Ending":
+    def of(cls, status: int, *used: resource.struct_rusage) -> Ending:
         seconds = sum(usage.ru_utime + usage.ru_stime for usage in used)
         return cls(status, seconds, max(usage.ru_maxrss for usage in used) * _RUSAGE_BYTES)
 

@@ -77,7 +77,7 @@ class ForkServer:
         try:
             while number not in self._endings and self._line.poll():
                 self._endings.update([self._line.recv()])
-        except (EOFError, ConnectionError):  # the server and all its commands are gone
+        except EOFError, ConnectionError:  # the server and all its commands are gone
             self._output.seek(0)
             with log.open("ab") as file:
                 file.write(self._output.read() + b"The process that starts the steps has ended.\n")

@@ -21,7 +21,7 @@ class Machine:
     gpu_memory: int = 0  # of the smallest GPU
 
     @classmethod
-    def detect(cls, slurm: SlurmSettings | None = None) -> "Machine":
+    def detect(cls, slurm: SlurmSettings | None = None) -> Machine:
         """This machine. It tells the user of a GPU that cannot be used."""
         usable, problems = Gpus({}, []) if slurm else find_gpus()
         if usable:

@@ -40,7 +40,7 @@ class Progress:
         )
         self._overall = self._bars.add_task("all steps", total=len(self._steps), state="")
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         self._bars.start()
         return self
 

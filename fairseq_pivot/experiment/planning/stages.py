@@ -26,7 +26,7 @@ class Stage:
     size: int  # of its training text, in lines
     model: ModelDefaults
     corpora: Mapping[str, int]  # the user's corpora that it and its parents have seen
-    encoder_parent: "Stage | None"
+    encoder_parent: Stage | None
 
     @property
     def source(self) -> str:

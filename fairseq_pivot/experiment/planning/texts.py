@@ -37,11 +37,11 @@ class Text:
     def target(self) -> str:
         return next(reversed(self.train))
 
-    def reversed(self) -> "Text":
+    def reversed(self) -> Text:
         """The same pairs, from the target to the source."""
         return self.with_sides(self.target, self.source)
 
-    def with_sides(self, *languages: str) -> "Text":
+    def with_sides(self, *languages: str) -> Text:
         """The same lines in these of its languages, in this order."""
         train, valid = (
             {language: sides[language] for language in languages if sides}

@@ -61,7 +61,7 @@ class Trial:
             raise PivotError("this trial has several pivots; loop over trial.each_pivot().")
         return self.pivots[0]
 
-    def each_pivot(self) -> list["Trial"]:
+    def each_pivot(self) -> list[Trial]:
         """One trial for each pivot."""
         return [replace(self, pivots=(pivot,)) for pivot in self.pivots]
 

@@ -60,13 +60,13 @@ class Outline(BaseModel):
     versions: dict[str, str]  # by package
 
     @model_validator(mode="after")
-    def _trainings_are_described(self) -> "Outline":
+    def _trainings_are_described(self) -> Outline:
         if missing := {t for s in self.systems for t in s.trainings} - self.trainings.keys():
             raise ValueError(f"`trainings` lacks {', '.join(sorted(missing))}")
         return self
 
     @classmethod
-    def read(cls, run: Path) -> "Outline":
+    def read(cls, run: Path) -> Outline:
         if not (run / layout.OUTLINE).is_file():
             raise PivotError(f"no run has begun in {shown_path(run)}: it has no {layout.OUTLINE}.")
         path = run / layout.MANIFEST
@@ -76,7 +76,7 @@ class Outline(BaseModel):
             stored = read_json(path)
             # run.json is upgraded before the plan is, so the plan's own keys tell its format.
             return cls.model_validate(_from_format_1(stored, run) if "text" in stored else stored)
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             raise PivotError(
                 f"{shown_path(path)} is damaged. Run the experiment again: finished steps are kept."
             ) from None
@@ -117,7 +117,7 @@ def _format_1_training(folder: Path, languages: tuple[str, ...]) -> PlannedTrain
         words = shlex.split(script.replace("\\\n", ""))
         words = words[: words.index("--save-dir")]
         after_ours = words[words.index("--skip-invalid-size-inputs-valid-test") + 1 :]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         words, after_ours = [], []
     given = dict(pairwise(words))  # the last value of a flag counts
     settings: TrainingSettings = {}

@@ -68,7 +68,7 @@ def remove_report(run: Path) -> None:
     folder = run / layout.REPORT_FILES
     try:
         ours = {*read_json(folder / _INDEX), _INDEX}
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         ours = _files_without_index(run)
     for file in folder.glob("*"):
         if file.name in ours:

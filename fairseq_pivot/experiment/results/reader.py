@@ -32,7 +32,7 @@ class Setup(NamedTuple):
     direct_size: int
 
     @classmethod
-    def of(cls, system: PlannedSystem) -> "Setup":
+    def of(cls, system: PlannedSystem) -> Setup:
         direction, sizes = (system.source, system.target), (system.pivot_size, system.direct_size)
         return cls(
             system.method, system.role, direction, tuple(system.pivots), system.variant, *sizes

@@ -30,7 +30,7 @@ class Split(Step):
         digests = {file.relative_to(folder).as_posix(): digest_of(file) for file in written}
         write_json(Path(DIGESTS), digests)
 
-    def guarding(self, earlier_tests: Iterable[File]) -> "Split":
+    def guarding(self, earlier_tests: Iterable[File]) -> Split:
         """The same split, with these files kept out of training too."""
         settings: dict[str, Any] = {name: getattr(self, name) for name in Split.model_fields}
         return Split.model_validate(settings | {"earlier_tests": tuple(earlier_tests)})

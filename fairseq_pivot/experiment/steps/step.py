@@ -34,10 +34,10 @@ class File:
 
     path: Path  # absolute, or as seen from a step's folder
     digest: str | None = None  # of its content, where that is known in planning
-    step: "Step | None" = field(default=None, compare=False, repr=False)  # that writes it
+    step: Step | None = field(default=None, compare=False, repr=False)  # that writes it
 
     @classmethod
-    def given(cls, path: Path) -> "File":
+    def given(cls, path: Path) -> File:
         """A file that is known by its content, so that moving it changes no step's name."""
         return cls(path.absolute(), digest_of(path))
 
@@ -121,7 +121,7 @@ class Step(Frozen):
         return f"{self.label}.{key.hexdigest()[:10]}"
 
     @cached_property
-    def needs(self) -> list["Step"]:
+    def needs(self) -> list[Step]:
         """The steps whose output this one reads."""
         writers: dict[Step, None] = {}
 

@@ -73,13 +73,13 @@ def translate(bundles: Sequence[File], lines: list[str], **search: Any) -> list[
     return _translator(bundles, **search).translate(lines)
 
 
-def _translator(bundles: Sequence[File], **search: Any) -> "Translator":
+def _translator(bundles: Sequence[File], **search: Any) -> Translator:
     from fairseq_pivot.inference.translator import Translator
 
     return Translator(*paths(bundles), threads=threads(), **search)
 
 
-def _fidelity(sources: list[str], reviewed: Sequence["Translation"]) -> dict[str, Any]:
+def _fidelity(sources: list[str], reviewed: Sequence[Translation]) -> dict[str, Any]:
     """The shares, and the worst lines: those that lose something, then the least confident."""
     from fairseq_pivot.evaluation.fidelity import fidelity, kept
 

@@ -43,7 +43,7 @@ class GraphedStep:
         self._run = Replayed(self._scores) if flat.is_cuda else self._scores
 
     @classmethod
-    def for_trainer(cls, trainer: Trainer) -> "GraphedStep | None":
+    def for_trainer(cls, trainer: Trainer) -> GraphedStep | None:
         """The graphed step, or None where the run needs the stock one. The log says which."""
         model, tokens = trainer.get_model(), trainer.cfg.dataset.max_tokens or 0
         gpu = torch.cuda.get_device_properties(torch.cuda.current_device())

@@ -43,7 +43,7 @@ class PretrainedStep:
             )
 
     @classmethod
-    def for_trainer(cls, trainer: Trainer) -> "PretrainedStep":
+    def for_trainer(cls, trainer: Trainer) -> PretrainedStep:
         args, criterion = trainer.cfg.model, trainer.get_criterion()
         if not (trainer.cuda or trainer.tpu or args.no_tuned_step):
             return cls(criterion, set_up_cpu(trainer), packed=True)

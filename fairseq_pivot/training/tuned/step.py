@@ -27,7 +27,7 @@ class TunedStep:
         self.dtype = dtype
 
     @classmethod
-    def for_trainer(cls, trainer: Trainer) -> "TunedStep | None":
+    def for_trainer(cls, trainer: Trainer) -> TunedStep | None:
         """The tuned step, or None where the run needs the stock one. The log says which."""
         args = trainer.cfg.model
         # The other backends exchange gradients only after the stock forward pass.

@@ -16,7 +16,7 @@ class Curves:
     valid: Entries
 
     @classmethod
-    def read(cls, log: Path) -> "Curves":
+    def read(cls, log: Path) -> Curves:
         """Read fairseq's JSON log. After a resume, the later entry for an update counts."""
         found: dict[bytes, Entries] = {b"train_inner": {}, b"valid": {}}
         for kind, text in _ENTRY.findall(log.read_bytes() if log.is_file() else b""):
@@ -26,7 +26,7 @@ class Curves:
                     key: float(entry[key]) for key in ("accuracy", "ppl", "lr") if key in entry
                 }
                 found[kind][int(entry["num_updates"])] = values
-            except (ValueError, KeyError):  # a line that a kill or a full disk cut short
+            except ValueError, KeyError:  # a line that a kill or a full disk cut short
                 continue
         return cls(*(dict(sorted(entries.items())) for entries in found.values()))
 

@@ -69,7 +69,7 @@ class Table:
         names = dict.fromkeys(name for row in self.rows for name in row.cells)
         return [name for name in names if any(r.cells.get(name) is not None for r in self.rows)]
 
-    def without(self, *columns: str) -> "Table":
+    def without(self, *columns: str) -> Table:
         rows = [replace(row, cells=row.cells | dict.fromkeys(columns)) for row in self.rows]
         return replace(self, rows=rows)
 

@@ -37,7 +37,7 @@ class Interval:
     def is_significant(self) -> bool:
         return self.lines >= FEW_LINES and self.p_value < LEVEL
 
-    def per(self, amount: float) -> "Interval":
+    def per(self, amount: float) -> Interval:
         return replace(self, value=self.value / amount, margin=self.margin / amount)
 
 

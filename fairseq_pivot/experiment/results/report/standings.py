@@ -20,7 +20,7 @@ class Standings:
     outline: Outline
 
     @classmethod
-    def all_of(cls, results: Results) -> list["Standings"]:
+    def all_of(cls, results: Results) -> list[Standings]:
         found, texts = [], Counter[tuple[str, ...]]()
         for test in results.test_sets:
             groups = selection.grouped(s for s in results.systems if test in s.tests)
