@@ -1,7 +1,5 @@
 """Matrix products and dropout, each by the quickest route that torch has on a CPU."""
 
-import platform
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,8 +7,11 @@ from torch import Tensor
 from fairseq_pivot.training.tuned.hardware import has_bf16
 
 _INTEGER_OF = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
-# torch gives fp32 products to MKL, which is half as fast as oneDNN on AMD's processors.
-USES_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+# torch gives fp32 products to MKL, which leaves AVX-512 unused on AMD's processors, at half of
+# oneDNN's speed. With AVX2 alone, MKL is the faster.
+USES_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 _BF16 = has_bf16()  # oneDNN then also adds the bias with no pass of its own
 
 
@@ -23,7 +24,7 @@ def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
     """The transpose of gradient (n x out) times rows (n x in), in fp32."""
-    if rows.dtype == torch.float32 and gradient.size(1) > rows.size(1):
+    if USES_ONEDNN and rows.dtype == torch.float32 and gradient.size(1) > rows.size(1):
         return product(rows.t(), gradient.t()).t().contiguous()  # oneDNN copies its first factor
     return product(gradient.t(), rows.t()).float()
 
