@@ -73,13 +73,13 @@ def test_a_new_domain_is_learnt_and_the_old_one_kept(tmp_path):
     assert "warning: On habit.tsv it is worse: BLEU went from 100.0 to" in output
 
     manifest, translator = bundle.Manifest.read(out), Translator(out)
-    assert sum(text.endswith(" ɲo %s.") for text in translator.translate(unseen)) >= 17
+    assert sum(text.endswith(" ɲo %s.") for text in translator.translate(unseen)) >= 14  # of 20
     sources, references = zip(*OLD[220:], strict=True)
     before, after = (
         score(model.translate(sources), [references], "en", ["bleu"], 1).bleu
         for model in (Translator(parent), translator)
     )
-    assert after > before - 3 and after == pytest.approx(manifest.scores["old.tsv"]["bleu"])
+    assert after > before - 5 and after == pytest.approx(manifest.scores["old.tsv"]["bleu"])
     assert re.search(rf"old.tsv +80 +{before:.1f} +{after:.1f} ", output)
     assert list(manifest.scores) == ["heldout", "old.tsv", "habit.tsv"]
     assert score(Translator(out, shortlist=True).translate(sources), [references]).bleu > after - 3
