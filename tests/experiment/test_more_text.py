@@ -123,8 +123,7 @@ def test_combined_runs_from_python_on_every_kind_of_text_in_several_shards(
         "synthetic": "other",
     }
     overrides = [f"data.{key}={more / name}" for key, name in texts.items()]
-    overrides += ["methods=combined", "pivot_sizes=300", "training.max_updates=60"]
-    overrides += ["training.stages.combined.max_updates=200"]
+    overrides += ["methods=combined", "pivot_sizes=300", "training.max_updates=200"]
     (row,) = fairseq_pivot.run(config, tmp_path, overrides)
     assert [row] == rows(tmp_path)
     assert (row["source"], row["pivots"], row["target"], row["variant"]) == (
