@@ -14,11 +14,7 @@ PRIVATE_PARTS = {
     "bf16": ("torch:cpu._is_avx512_bf16_supported", "torch:ops.mkldnn._is_mkldnn_bf16_supported"),
     "onednn": ("torch:ops.mkldnn._linear_pointwise",),
     "tuned step": ("torch:_softmax", "torch:_softmax_backward_data"),
-    "updates": (
-        *("torch:_fused_adamw_", "torch:_foreach_copy_"),
-        "fairseq.optim.fp16_optimizer:FP16Optimizer._sync_fp16_grads_to_fp32",
-        "fairseq.optim.fp16_optimizer:FP16Optimizer._sync_fp32_params_to_fp16",
-    ),
+    "updates": ("torch:_fused_adamw_",),
     "sacrebleu": (
         "sacrebleu.metrics.base:Metric._compute_score_from_stats",
         "sacrebleu.metrics.base:Metric._extract_corpus_statistics",

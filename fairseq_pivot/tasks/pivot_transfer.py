@@ -188,8 +188,6 @@ class PivotTransferTask(TranslationTask):
         if tuned_step := self.loop and self.loop.tuned_step:
             loss, sample_size, log = tuned_step(model, sample)
             optimizer.backward(loss * 0 if ignore_grad else loss)
-        elif graphed_step := self.loop and self.loop.graphed_step:
-            loss, sample_size, log = graphed_step(sample, optimizer, 0 if ignore_grad else 1)
         else:
             loss, sample_size, log = super().train_step(
                 sample, model, criterion, optimizer, update_num, ignore_grad

@@ -21,7 +21,7 @@ _STOCK_ONLY = (
 
 
 def is_covered(trainer: Trainer, obstacles: Mapping[str, bool]) -> bool:
-    """Whether nothing calls for the stock step, the device's own `obstacles` included."""
+    """Whether nothing calls for the stock step, the caller's `obstacles` included."""
     args, model = trainer.cfg.model, trainer.get_model()
     reasons = [name for name, holds in obstacles.items() if holds]
     reasons += ["--" + name.replace("_", "-") for name in _STOCK_ONLY if getattr(args, name, None)]

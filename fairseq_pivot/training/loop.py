@@ -23,7 +23,6 @@ from fairseq_pivot.errors import PivotError
 from fairseq_pivot.installation import check_private_parts
 from fairseq_pivot.training import muon, schedule
 from fairseq_pivot.training.divergence import divergence_error, stop_on_divergence
-from fairseq_pivot.training.graphed.step import GraphedStep
 from fairseq_pivot.training.pretrained.step import PretrainedStep
 from fairseq_pivot.training.tuned.sharing import CoreSharing
 from fairseq_pivot.training.tuned.step import TunedStep
@@ -46,7 +45,6 @@ class Loop:
         self.task = task
         self.record = record
         self.tuned_step: TunedStep | PretrainedStep | None = None
-        self.graphed_step: GraphedStep | None = None
         self.cores = CoreSharing()
         # fairseq calls this once, with the trainer, before the optimizer exists.
         checkpoint_utils.load_checkpoint = self._load_checkpoint
@@ -76,11 +74,8 @@ class Loop:
         if "pretrained" in self.record:
             self.tuned_step = public = PretrainedStep.for_trainer(trainer)
             return public.packed
-        if trainer.cuda:
-            self.graphed_step = GraphedStep.for_trainer(trainer)
-        else:
-            self.tuned_step = TunedStep.for_trainer(trainer)
-        return bool(self.graphed_step or self.tuned_step)
+        self.tuned_step = TunedStep.for_trainer(trainer)
+        return self.tuned_step is not None
 
     def _configure(self, cfg: DictConfig) -> None:
         if sys.platform == "linux" and not multiprocessing.get_start_method(allow_none=True):

@@ -2,12 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import torch
 from fairseq.optim import FairseqOptimizer
 from fairseq.optim.adam import Adam, FairseqAdam
-from fairseq.optim.fp16_optimizer import FP16Optimizer
 from torch import Tensor
 
 from fairseq_pivot.installation import check_private_parts
@@ -19,21 +18,12 @@ logger = logging.getLogger(__name__)
 def speed_up(optimizer: FairseqOptimizer) -> None:
     """Replace the methods of `optimizer` that work on one parameter at a time."""
     check_private_parts("updates")
-    if type(optimizer) is FP16Optimizer:
-        MasterCopies(optimizer)
-        optimizer = optimizer.fp32_optimizer
     if type(optimizer) is FairseqAdam and type(optimizer.optimizer) is Adam:
         FusedUpdate(optimizer, _adam_step)
     elif type(optimizer) is Muon:
         FusedUpdate(optimizer, lambda muon, factor: muon.step(factor=factor))
     else:
         logger.info("updating with the stock %s", type(optimizer).__name__)
-
-
-def views_like(tensors: Sequence[Tensor], flat: Tensor) -> list[Tensor]:
-    """Consecutive parts of `flat`, in the shapes of `tensors`."""
-    parts = flat.split([tensor.numel() for tensor in tensors])
-    return [part.view_as(tensor) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 class FusedUpdate:
@@ -56,10 +46,7 @@ class FusedUpdate:
     ) -> Tensor:
         (group,) = self._inner.param_groups
         gradients = [p.grad for p in group["params"] if p.grad is not None]
-        if gradients[0].is_cuda:  # fairseq then tests the norm several times, each with a wait
-            norm = torch.nn.utils.get_total_norm(gradients).cpu()
-        else:
-            norm = torch.stack([g @ g for g in map(torch.flatten, gradients)]).sum().sqrt()
+        norm = torch.stack([g @ g for g in map(torch.flatten, gradients)]).sum().sqrt()
         norm = norm * self._factor
         if max_norm > 0:
             self._factor *= min(1.0, max_norm / (float(norm) + 1e-6))
@@ -98,35 +85,3 @@ def _adam_step(adam: Adam, factor: float) -> None:
         maximize=False,
         grad_scale=parameters[0].new_full((), 1 / factor),
     )
-
-
-class MasterCopies:
-    """Takes over the copying between a model in 16 bits and the fp32 copy that is updated."""
-
-    def __init__(self, optimizer: FP16Optimizer) -> None:
-        self._optimizer, self._halves = optimizer, optimizer.fp16_params
-        self._weights = [half.data for half in self._halves]
-        if optimizer.has_flat_params:
-            (flat,) = optimizer.fp32_params.values()
-            self._owned = [(flat, flat.grad)]
-            self._masters = views_like(self._halves, flat.data)
-            self._gradients = views_like(self._halves, flat.grad)
-        else:
-            self._masters = [master.data for master in optimizer.fp32_params]
-            self._gradients = list(map(torch.zeros_like, self._masters))
-            self._owned = list(zip(optimizer.fp32_params, self._gradients, strict=True))
-        optimizer._sync_fp16_grads_to_fp32 = self._copy_gradients
-        optimizer._sync_fp32_params_to_fp16 = self._copy_weights
-
-    def _copy_gradients(self) -> None:
-        if self._optimizer._needs_sync:
-            torch._foreach_copy_(self._gradients, [half.grad for half in self._halves])
-            for master, gradient in self._owned:
-                master.grad = gradient
-            self._optimizer._needs_sync = False
-
-    def _copy_weights(self) -> None:
-        torch._foreach_copy_(self._weights, self._masters)
-        if not self._optimizer.has_flat_params:
-            for master, _ in self._owned:
-                master.grad = None  # else fairseq fills each with zeros

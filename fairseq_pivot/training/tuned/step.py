@@ -33,6 +33,7 @@ class TunedStep:
         # The other backends exchange gradients only after the stock forward pass.
         exchanges = args.ddp_backend in ("legacy_ddp", "no_c10d")
         obstacles = {
+            "a GPU": trainer.cuda,
             "--fp16": args.fp16,
             "--bf16": args.bf16,
             f"--ddp-backend {args.ddp_backend}": trainer.use_distributed_wrapper and not exchanges,
