@@ -19,7 +19,8 @@ def test_idle_threads_exist_only_while_the_cores_are_crowded(monkeypatch):
     cores.look()
     assert set(threading.enumerate()) <= before
     cores.look()
-    assert (idle := set(threading.enumerate()) - before)
+    idle = set(threading.enumerate()) - before
+    assert idle
     cores.look()
     for thread in idle:
         thread.join(60)
