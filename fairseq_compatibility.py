@@ -49,7 +49,21 @@ def _import_dataclass_utils(execute: Execute, module: ModuleType) -> None:
     vars(module)["interpret_dc_type"] = interpret_dc_type
 
 
-_IMPORTS = {"fairseq": _import_fairseq, "fairseq.dataclass.utils": _import_dataclass_utils}
+def _import_iterators(execute: Execute, module: ModuleType) -> None:
+    """Fork workers on Linux, as before Python 3.14. Its fork server fails on fairseq's batches."""
+    import multiprocessing.context
+
+    execute(module)
+    if sys.platform == "linux":  # `set_start_method` would forbid the program its own choice
+        default = vars(multiprocessing.context._default_context)
+        default["_default_context"] = multiprocessing.get_context("fork")
+
+
+_IMPORTS = {
+    "fairseq": _import_fairseq,
+    "fairseq.data.iterators": _import_iterators,
+    "fairseq.dataclass.utils": _import_dataclass_utils,
+}
 
 
 class _Finder:

@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import re
+import struct
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ from fairseq_pivot.files import shown_path
 from fairseq_pivot.inference import bundle
 from fairseq_pivot.inference.devices import Device, load_on
 from fairseq_pivot.inference.segments import Segment
+from fairseq_pivot.inference.seven_bits import seven_bit_files
 from fairseq_pivot.text.marks import is_filler
 
 MAX_BEAM_SIZE = 100
@@ -61,16 +63,20 @@ class Search:
             raise PivotError(f"The device is auto, cpu, cuda or cuda:N, not {self.device!r}.")
 
 
+def _processor_flags() -> set[str]:
+    processor = Path("/proc/cpuinfo")
+    return set(processor.read_text().split("\n\n")[0].split() if processor.exists() else ())
+
+
 @contextmanager
 def _widest_vectors() -> Iterator[None]:
     """CTranslate2 uses AVX-512 only if a variable says so at its first computation in a process.
 
     The variable must not stay set: a job sent to an older machine would inherit it and fail.
     """
-    name, processor = "CT2_FORCE_CPU_ISA", Path("/proc/cpuinfo")
-    flags = processor.read_text().split("\n\n")[0].split() if processor.exists() else []
+    name = "CT2_FORCE_CPU_ISA"
     # Chips from before VBMI2 lower their clock for AVX-512.
-    force = "avx512_vbmi2" in flags and name not in os.environ
+    force = "avx512_vbmi2" in _processor_flags() and name not in os.environ
     if force:
         os.environ[name] = "AVX512"
     try:
@@ -81,9 +87,13 @@ def _widest_vectors() -> Iterator[None]:
 
 
 def _load(folder: Path, search: Search, device: Device) -> ctranslate2.Translator:
+    flags = _processor_flags()
+    is_int8 = device.kind == "cpu" and search.precision.startswith(("auto", "int8"))
+    overflows = is_int8 and "sse2" in flags and flags.isdisjoint(("avx_vnni", "avx512_vnni"))
     with _widest_vectors():
         model = ctranslate2.Translator(
             str(folder / bundle.ENGINE),
+            files=seven_bit_files(folder / bundle.ENGINE) if overflows else None,
             device=device.kind,
             device_index=device.number,
             compute_type=search.precision,
@@ -125,7 +135,7 @@ class Engine:
         if manifest.engine == bundle.ENGINE:
             try:
                 model = load_on(search.device, lambda device: _load(folder, search, device))
-            except (RuntimeError, ValueError) as error:
+            except (OSError, RuntimeError, ValueError, struct.error) as error:
                 raise PivotError(f"CTranslate2 cannot load {folder}: {error}") from error
             symbols = (bundle.converted_symbols(folder, side) for side in ("source", "target"))
             bundle.check_dictionaries(folder, manifest, *symbols)

@@ -6,7 +6,6 @@ that reaches into the loop for them, and only in a process that trains with our 
 
 import logging
 import math
-import multiprocessing
 import os
 import sys
 from collections.abc import Callable
@@ -78,8 +77,6 @@ class Loop:
         return self.tuned_step is not None
 
     def _configure(self, cfg: DictConfig) -> None:
-        if sys.platform == "linux" and not multiprocessing.get_start_method(allow_none=True):
-            multiprocessing.set_start_method("fork")  # else loading batches imports fairseq anew
         saving = cfg.checkpoint
         saving.finetune_from_model = None  # already loaded, by token
         saving.continue_once = cfg.model.continue_once

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -16,6 +17,8 @@ from fairseq_pivot.text.settings import SubwordSettings
 from fairseq_pivot.text.subwords import load_subwords
 from fairseq_pivot.transfer.checkpoint import RECORD_KEY, Checkpoint
 
+LOOP = r"(..+)\1\1"
+
 
 def altered(checkpoint, path, change):
     state = Checkpoint.read(checkpoint).state
@@ -29,17 +32,24 @@ def hypotheses(log, tag):
     return [row[2] for row in sorted(rows, key=lambda row: int(row[0]))]
 
 
+def assert_same(theirs, ours):
+    """Apart from the few lines in which the model repeats itself: we cut those short."""
+    pairs = [pair for pair in zip(theirs, ours, strict=True) if not re.search(LOOP, pair[0])]
+    assert len(pairs) > 0.8 * len(ours)
+    assert [(a, b) for a, b in pairs if a != b] == []
+
+
 def test_fairseq_without_the_plugin_gives_the_same_greedy_output(fr_en_bundle, toy, test_set):
     ours = Translator(fr_en_bundle, beam_size=1, precision="float32").translate(test_set["fr"])
     model = ["--path", fr_en_bundle / "model.pt", "-s", "fr", "-t", "en", "--beam", 1]
     subwords = load_subwords(fr_en_bundle / "source_subwords")
     generated = call("fairseq-generate", toy.fr_en, *model, "--required-batch-size-multiple", 1)
-    assert [subwords.decode(h.split()) for h in hypotheses(generated, "H")] == ours
+    assert_same([subwords.decode(h.split()) for h in hypotheses(generated, "H")], ours)
     typed = call(
         *("fairseq-interactive", fr_en_bundle, *model, *subwords.fairseq_flags()),
         input="\n".join(test_set["fr"]),
     )
-    assert hypotheses(typed, "D") == ours
+    assert_same(hypotheses(typed, "D"), ours)
 
 
 def test_bundle_has_the_weights_and_names_no_path(fr_en_bundle, fr_en, toy):
