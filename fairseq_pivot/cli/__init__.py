@@ -1,6 +1,7 @@
 """The `fairseq-pivot` command. Each subcommand imports its work late, so `--help` is instant."""
 
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -44,6 +45,7 @@ def main() -> None:
     notes.setLevel(logging.INFO)
     notes.propagate = False
     logging.getLogger("fairseq").setLevel(logging.WARNING)
+    os.environ.pop("MPLBACKEND", None)  # Jupyter names one that only its own Python may have
     try:
         app(prog_name="fairseq-pivot")
     except (PivotError, OSError) as error:
