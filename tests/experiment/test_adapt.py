@@ -79,7 +79,7 @@ def test_a_new_domain_is_learnt_and_the_old_one_kept(tmp_path):
         score(model.translate(sources), [references], "en", ["bleu"], 1).bleu
         for model in (Translator(parent), translator)
     )
-    assert after > before - 5 and after == pytest.approx(manifest.scores["old.tsv"]["bleu"])
+    assert after > before - 3 and after == pytest.approx(manifest.scores["old.tsv"]["bleu"])
     assert re.search(rf"old.tsv +80 +{before:.1f} +{after:.1f} ", output)
     assert list(manifest.scores) == ["heldout", "old.tsv", "habit.tsv"]
     assert score(Translator(out, shortlist=True).translate(sources), [references]).bleu > after - 3
