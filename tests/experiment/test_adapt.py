@@ -73,7 +73,7 @@ def test_a_new_domain_is_learnt_and_the_old_one_kept(tmp_path):
     assert "warning: On habit.tsv it is worse: BLEU went from 100.0 to" in output
 
     manifest, translator = bundle.Manifest.read(out), Translator(out)
-    assert sum(text.endswith(" ɲo %s.") for text in translator.translate(unseen)) >= 14  # of 20
+    assert sum(text.endswith(" ɲo %s.") for text in translator.translate(unseen)) >= 17
     sources, references = zip(*OLD[220:], strict=True)
     before, after = (
         score(model.translate(sources), [references], "en", ["bleu"], 1).bleu
