@@ -1,6 +1,7 @@
 """Beam search on CTranslate2, or for an LSTM on fairseq: pieces in, pieces out."""
 
 import ctypes
+import logging
 import math
 import os
 import re
@@ -86,6 +87,16 @@ def _widest_vectors() -> Iterator[None]:
             os.environ.pop(name, None)
 
 
+@contextmanager
+def _logging_kept() -> Iterator[None]:
+    """Importing fairseq turns on the whole program's debug log, unless that has a handler."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
 def _load(folder: Path, search: Search, device: Device) -> ctranslate2.Translator:
     flags = _processor_flags()
     is_int8 = device.kind == "cpu" and search.precision.startswith(("auto", "int8"))
@@ -140,7 +151,8 @@ class Engine:
             symbols = (bundle.converted_symbols(folder, side) for side in ("source", "target"))
             bundle.check_dictionaries(folder, manifest, *symbols)
             return model
-        from fairseq_pivot.inference.recurrent import FairseqTranslator
+        with _logging_kept():
+            from fairseq_pivot.inference.recurrent import FairseqTranslator
 
         return load_on(
             search.device,

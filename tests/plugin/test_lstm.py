@@ -1,5 +1,7 @@
 """The recurrent model: its direction, its transfer and its bundle."""
 
+import subprocess
+import sys
 from argparse import Namespace
 
 import pytest
@@ -81,6 +83,16 @@ def test_a_child_inherits_the_shape_and_direction_and_freezes(toy, parent, tmp_p
 
     refusal = train(toy.fr_de, tmp_path / "other", "--encoder-checkpoint", parent, fails=True)
     assert "holds a pivot_transfer_lstm model, not a translation transformer" in refusal
+
+
+def test_translating_leaves_a_programs_logging_alone(toy, parent, tmp_path):
+    export_bundle([parent], bundle := tmp_path / "bundle", toy.subwords, toy.subwords)
+    program = (
+        "import logging, sys, fairseq_pivot; fairseq_pivot.Translator(sys.argv[1]); "
+        "print('fairseq' in sys.modules, logging.root.level, logging.root.handlers)"
+    )
+    told = subprocess.check_output([sys.executable, "-c", program, bundle], text=True)
+    assert told == "True 30 []\n"
 
 
 def test_its_bundle_translates_like_the_plugin_and_like_stock_fairseq(
