@@ -88,6 +88,14 @@ def test_the_argos_package_translates_offline(command, tmp_path):
     assert 'translate("...", "fr", "en")' in card and "underscore" in card
 
 
+def test_the_cards_example_searches_with_the_bundles_length_penalty(tmp_path):
+    write_folder(changed(tmp_path / "bundle", length_penalty=1.6), folder := tmp_path / "hub")
+    example = (folder / "README.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    assert "length_penalty=1.6" in example
+    exec(example.replace("FOLDER", str(folder)).replace("One sentence.", SOURCES[0]), names := {})
+    assert names["tokenizer"].decode(names["output"], skip_special_tokens=True) == EXPECTED[0]
+
+
 def test_the_splitter_ends_sentences_in_many_scripts(tmp_path):
     from minisbd import SBDetect
 

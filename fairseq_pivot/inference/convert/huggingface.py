@@ -39,8 +39,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained("FOLDER")
 model = AutoModelForSeq2SeqLM.from_pretrained("FOLDER")
-pieces = [{}*tokenizer.tokenize("One sentence."), tokenizer.eos_token]
-[output] = model.generate(torch.tensor([tokenizer.convert_tokens_to_ids(pieces)]), num_beams=5)
+pieces = [{prompt}*tokenizer.tokenize("One sentence."), tokenizer.eos_token]
+ids = torch.tensor([tokenizer.convert_tokens_to_ids(pieces)])
+[output] = model.generate(ids, num_beams=5, length_penalty={length_penalty})
 print(tokenizer.decode(output, skip_special_tokens=True))
 ```"""
 _LOSSES = "- transformers does not split a text into sentences. Give it one at a time."
@@ -54,7 +55,10 @@ def write_folder(folder: Path, out: Path) -> None:
     with bundle.drafted(out) as draft:
         (_copy_public if manifest.pretrained else _write_own)(folder, manifest, draft)
         prompt = manifest.pretrained["source_prefix"] if manifest.pretrained else []
-        use = _USE.format("".join(f"{json.dumps(p, ensure_ascii=False)}, " for p in prompt))
+        use = _USE.format(
+            prompt="".join(f"{json.dumps(p, ensure_ascii=False)}, " for p in prompt),
+            length_penalty=float(manifest.length_penalty),
+        )
         card = model_card.converted_card(folder, manifest, use, _LOSSES)
         (draft / model_card.CARD).write_bytes(card)
 
