@@ -1,5 +1,7 @@
 """What each method plans, and the text that its stages get."""
 
+from dataclasses import replace
+
 import pytest
 from plans import ONE_CORE, segmented, stage, steps, trainings
 from runs import run
@@ -55,6 +57,21 @@ def test_a_long_text_is_translated_in_parts_that_cover_it(planned, monkeypatch):
     (entry,) = planned("methods=teacher_student")
     parts = steps(entry, label="translate.en-de")
     assert [(part.start, part.lines) for part in parts] == [(n, 1000) for n in (0, 1000, 2000)]
+
+
+@pytest.mark.parametrize(
+    ("cost", "gpu", "lines"),
+    [(1, False, 100_000), (15, False, 6666), (750, False, 500), (750, True, 100_000)],
+)
+def test_a_slow_teacher_gets_short_parts_so_that_an_interruption_loses_little(
+    planned, cost, gpu, lines
+):
+    (entry,) = planned("methods=teacher_student")
+    teacher = entry.trial.pivot_model("en", "de").model_copy(update={"cost": cost})
+    text = replace(entry.trial.source_pivot, size=200_000, tokens=200_000 * 40)
+    made = replace(entry.trial, gpu=gpu).translated(text, teacher)
+    parts = [(file.step.start, file.step.lines) for file in made.train["de"]]
+    assert parts == [(start, lines) for start in range(0, 200_000, lines)]
 
 
 def test_many_to_many_tags_all_but_the_target_and_repeats_the_few_direct_pairs(planned, tmp_path):

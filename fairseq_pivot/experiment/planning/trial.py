@@ -210,7 +210,7 @@ class Trial:
                 raise PivotError(
                     f"{model.label} cannot translate {' or '.join(sorted(available))}."
                 )
-        text = synthetic.with_translation(text, bundles, valid_too=not self._real_valid)
+        text = synthetic.with_translation(text, bundles, not self._real_valid, self.gpu)
         ends = self.source, self.target
         return text.with_sides(*ends) if set(ends) <= set(text.train) else text
 
