@@ -72,6 +72,13 @@ CASES = {
         pieces=4000,
         select=shortest_third,
     ),
+    "compact": Case(
+        "Compact model, short sentences",
+        150,
+        "--arch pivot_transfer_compact --max-tokens 1024",
+        pieces=4000,
+        select=shortest_third,
+    ),
     "base": Case("Base model", 10, "--arch pivot_transfer_base"),
     "long": Case("Four sentences a line", 20, select=joined_in_fours),
     "vocabulary": Case("32,000 pieces", 20, pieces=32_000),

@@ -26,6 +26,7 @@ from fairseq_pivot.text.normalise import normalise
 from fairseq_pivot.text.subwords import load_subwords
 
 BEAM = 5
+AS_THE_PEERS = ("--length-penalty", "1")
 SIZES = (1, 100, 100_000)
 MODES = {"float32": ["--precision", "float32"], "default": [], "`--shortlist`": ["--shortlist"]}
 PLAIN_CTRANSLATE2 = f"""import sys, ctranslate2
@@ -89,8 +90,8 @@ def beside_peers(model: Path, source: list[str], references: list[str], scratch:
     runs = {
         "`fairseq-generate`": fairseq._replace(lines=[decode(h.split()) for h in in_order]),
         "CTranslate2's defaults": plain._replace(lines=[decode(h.split()) for h in plain.lines]),
-        "`translate`": translate(model, raw),
-        "`translate --shortlist`": translate(model, raw, "--shortlist"),
+        "`translate`": translate(model, raw, *AS_THE_PEERS),
+        "`translate --shortlist`": translate(model, raw, *AS_THE_PEERS, "--shortlist"),
     }
     words = sum(len(line.split()) for line in source) / len(source)
     table(

@@ -30,7 +30,7 @@ fi
 
 TEXT=synthetic
 halves=(--encoder-checkpoint "$(best source_pivot)" --decoder-checkpoint "$(best pivot_target)")
-if [[ -n ${COOLDOWN_FLAGS:-} ]]; then # a linear schedule ends in a short stage with little dropout
+if [[ -n ${COOLDOWN_FLAGS:-} ]]; then # after heavy dropout, a short stage with little
   train joined "$SOURCE" "$TARGET" "${COMBINED_FLAGS[@]}" "${halves[@]}"
   train combined "$SOURCE" "$TARGET" "${COOLDOWN_FLAGS[@]}" \
     --encoder-checkpoint "$(best joined)" --decoder-checkpoint "$(best joined)"

@@ -54,7 +54,7 @@ def test_both_directions_train_each_half_once_and_change_nothing_forwards(planne
         "source_pivot.fr-en",
         "target_pivot.de-en",
     ]
-    own = [f"{s}.{pair}" for s in ("combined", "cooldown", "direct") for pair in ("de-fr", "fr-de")]
+    own = [f"{s}.{pair}" for s in ("combined", "direct") for pair in ("de-fr", "fr-de")]
     assert trainings(*entries) == own + halves
     assert steps(*entries[:3]) == steps(*planned("methods=[direct, cascade, combined]"))
 

@@ -52,6 +52,20 @@ def test_plain_target_text_goes_back_through_the_pivot(planned, extras):
     assert [need.label[-5:] for need in step.needs] == ["de-en", "en-fr"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "cools"),
+    [
+        (["training.dropout=0.15"], False),
+        (["training.dropout=0.2"], True),
+        (["training.dropout=0.1", "training.stages.cooldown.effort=1"], True),
+        (["training.dropout=0.3", "training.schedule=noam"], False),
+    ],
+)
+def test_combined_ends_in_a_cooldown_after_heavy_dropout_or_on_request(planned, settings, cools):
+    (entry,) = planned("methods=combined", *settings)
+    assert ("cooldown.fr-de" in trainings(entry)) == cools
+
+
 def test_a_long_text_is_translated_in_parts_that_cover_it(planned, monkeypatch):
     monkeypatch.setattr(synthetic, "LINES_PER_SHARD", 1000)
     (entry,) = planned("methods=teacher_student")

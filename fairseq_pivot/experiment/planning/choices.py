@@ -55,6 +55,7 @@ _FOR_PUBLIC_MODELS = ("effort", "max_updates", "batch_tokens", "validate_every")
 _TINY_PARAMETERS = 4e6
 _MOST_SMALL_UPDATES = 4000
 _GENTLE_DROPOUT = 0.05  # the most in a stage's short end
+_HEAVY_DROPOUT = 0.2  # below it, a short end with less adds nothing
 _SETTINGS_AS_FLAGS = {
     "--lr": ("learning_rate", float),
     "--dropout": ("dropout", float),
@@ -146,6 +147,13 @@ def choose_hyperparameters(
         "dropout": dropout,
     }
     return Hyperparameters(**chosen | given)
+
+
+def needs_cooldown(chosen: Hyperparameters, settings: TrainingSettings) -> bool:
+    """Whether a stage that trained so is to end in a short one with little dropout."""
+    is_heavy = chosen.dropout is None or chosen.dropout >= _HEAVY_DROPOUT  # None: the model's own
+    # The other schedule stops when nothing more helps.
+    return chosen.schedule == "linear" and (is_heavy or "cooldown" in settings.stages)
 
 
 def _given(layers: Iterable[StageSettings | None]) -> dict[str, Any]:

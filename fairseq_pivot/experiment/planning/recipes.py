@@ -8,7 +8,7 @@ from itertools import pairwise
 from fairseq_pivot.corpus.settings import CorpusKey
 from fairseq_pivot.errors import PivotError
 from fairseq_pivot.experiment.config import Config
-from fairseq_pivot.experiment.planning.choices import choose_model
+from fairseq_pivot.experiment.planning.choices import choose_model, needs_cooldown
 from fairseq_pivot.experiment.planning.methods import Method, Recipe, all_pivots, as_method
 from fairseq_pivot.experiment.planning.stages import Stage, System
 from fairseq_pivot.experiment.planning.texts import Text
@@ -116,7 +116,7 @@ def combined(trial: Trial, retranslate: bool = True) -> System:
     encoder = _largest_stage(trial, [(trial.source, pivot) for pivot in trial.pivots])
     decoder = _largest_stage(trial, [(pivot, trial.target) for pivot in trial.pivots])
     stage = trial.train("combined", *texts, encoder=encoder, decoder=decoder)
-    if stage.step.hyperparameters.schedule == "linear":  # the other stops when nothing more helps
+    if needs_cooldown(stage.step.hyperparameters, trial.config.training):
         stage = trial.train("cooldown", *texts, encoder=stage, decoder=stage)
     return System([trial.bundle(stage, name="combined")])
 
