@@ -42,7 +42,7 @@ def plain(multi30k, out):
         "languages": {"source": "fr", "pivot": "en", "target": "de"},
         "data": data | {"source_pivot": "fr-en", "pivot_target": "en-de"},
         "methods": ["combined"],
-        "training": {"effort": 0.5, "stages": {"combined": {"effort": 0.25}}},
+        "training": {"effort": 0.5, "stages": {"combined": {"effort": 0.25}, "cooldown": {}}},
         "variants": {"none": {}} | {key: {f"data.{key}_text": texts[key]} for key in texts},
     }
 
@@ -72,7 +72,7 @@ def pivots(debian, out):
         "languages": {"source": "br", "pivot": ["en", "fr"], "target": "de"},
         "data": data,
         "methods": ["cascade", "combined"],
-        "training": {"effort": 0.25, "batch_tokens": 1024},
+        "training": {"effort": 0.25, "batch_tokens": 1024, "stages": {"cooldown": {}}},
         "variants": {"English": one, "English and French": {}},
     }
 

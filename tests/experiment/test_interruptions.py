@@ -17,7 +17,7 @@ KILLS = 20
 SETTINGS = [
     *("methods=combined", "pivot_sizes=500", "subwords.size=1000"),
     *("training.max_updates=120", "training.validate_every=10", "training.dropout=0.05"),
-    "training.stages.cooldown.effort=1",
+    "training.stages.cooldown={}",
 ]
 
 

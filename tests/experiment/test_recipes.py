@@ -57,7 +57,7 @@ def test_plain_target_text_goes_back_through_the_pivot(planned, extras):
     [
         (["training.dropout=0.15"], False),
         (["training.dropout=0.2"], True),
-        (["training.dropout=0.1", "training.stages.cooldown.effort=1"], True),
+        (["training.dropout=0.1", "training.stages.cooldown={}"], True),
         (["training.dropout=0.3", "training.schedule=noam"], False),
     ],
 )

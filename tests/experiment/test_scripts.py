@@ -48,7 +48,7 @@ def test_the_scripts_train_the_same_models_and_start_again_after_a_change(config
 @pytest.mark.slow
 def test_the_combined_script_learns_to_translate_with_no_direct_pairs(config, tmp_path):
     learns = ["training.max_updates=300", "training.dropout=0.05", "subwords.size=1000"]
-    learns.append("training.stages.cooldown.effort=1")
+    learns.append("training.stages.cooldown={}")
     prepare(config, tmp_path, "data.source_target=null", "data.valid=null", *learns)
     call(SHELL / "combined.sh", tmp_path)
     assert "BLEU" in call(SHELL / "generate.sh", tmp_path, "combined")
